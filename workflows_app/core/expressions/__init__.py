@@ -1,0 +1,31 @@
+"""CEL expressions over JSON, and `${{ }}` in workflow files.
+
+The interpreter is our own because expressions come from users and run inside shared workers:
+it counts its cost, bounds its depth and reads its scope lazily, which the CEL packages for
+Python do not. The tests compare its results with those of cel-rust.
+"""
+
+from workflows_app.core.expressions.budget import configure
+from workflows_app.core.expressions.errors import ExpressionError, MissingField
+from workflows_app.core.expressions.evaluation import evaluate, holds, values_seen
+from workflows_app.core.expressions.patterns import check_pattern, search
+from workflows_app.core.expressions.placeholders import escape, expressions_in, has_placeholders, render
+from workflows_app.core.expressions.references import References, check_syntax, references
+
+__all__ = [
+    "ExpressionError",
+    "MissingField",
+    "References",
+    "check_pattern",
+    "check_syntax",
+    "configure",
+    "escape",
+    "evaluate",
+    "expressions_in",
+    "has_placeholders",
+    "holds",
+    "references",
+    "render",
+    "search",
+    "values_seen",
+]

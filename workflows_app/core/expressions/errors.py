@@ -1,0 +1,26 @@
+"""Why an expression has no value."""
+
+
+def shorten(text: str, length: int = 200) -> str:
+    return text if len(text) <= length else text[: length - 3] + "..."
+
+
+class ExpressionError(ValueError):
+    def __init__(self, expression: str, cause: str) -> None:
+        super().__init__(
+            f"in the expression `{shorten(' '.join(expression.split()))}`: {shorten(cause, 400)}"
+        )
+        self.expression = expression
+        self.cause = cause
+
+
+class MissingField(ExpressionError):
+    """`field` is the path as the expression spells it, such as `object.status.phase`."""
+
+    def __init__(self, expression: str, field: str) -> None:
+        super().__init__(expression, f"{field} is absent")
+        self.field = field
+
+
+class OperationError(Exception):
+    """An operator or function cannot work on the values that it was given."""

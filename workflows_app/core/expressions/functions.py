@@ -1,0 +1,208 @@
+"""The functions that expressions may call. `f(x, y)` and `x.f(y)` are the same call."""
+
+import json
+import math
+import re
+import string
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from functools import reduce
+from itertools import product
+from typing import Any, NoReturn
+
+from workflows_app.core.durations import parse_duration
+from workflows_app.core.expressions.budget import Budget
+from workflows_app.core.expressions.errors import OperationError
+from workflows_app.core.expressions.operators import binary
+from workflows_app.core.expressions.patterns import as_utf8, compile_pattern
+from workflows_app.core.expressions.values import as_text, format_timestamp, type_name, within_64_bits
+
+_TO_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+_TO_UPPER = str.maketrans(string.ascii_lowercase, string.ascii_uppercase)
+
+
+def _int_from_text(text: str) -> int:
+    if not re.fullmatch(r"[-+]?[0-9]{1,30}", text):
+        raise OperationError(f"{text!r:.60} is not a whole number")
+    return within_64_bits(int(text))
+
+
+def _double_from_text(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise OperationError(f"{text!r:.60} is not a number") from None
+
+
+def _bool_from_text(text: str) -> bool:
+    if text.lower() not in ("true", "t", "1", "false", "f", "0"):
+        raise OperationError(f"{text!r:.60} is neither true nor false")
+    return text.lower() in ("true", "t", "1")
+
+
+def _duration_from_text(text: str) -> timedelta:
+    length = timedelta(seconds=parse_duration(text.removeprefix("-")))
+    return -length if text.startswith("-") else length
+
+
+def _timestamp_from_text(text: str) -> datetime:
+    if not re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)", text):
+        raise OperationError(f"{text!r:.60} is not an RFC 3339 time, such as 2030-01-31T12:00:00Z")
+    return datetime.fromisoformat(text)
+
+
+def _refuse_constant(constant: str) -> NoReturn:
+    raise ValueError(f"JSON has no {constant}")
+
+
+def _parse_json(text: str) -> Any:
+    try:
+        return json.loads(text, parse_constant=_refuse_constant)
+    except ValueError as error:
+        raise OperationError(f"{text!r:.60} is not JSON: {error}") from error
+
+
+def _substring(text: str, start: int, end: int | None = None) -> str:
+    if not 0 <= start <= (len(text) if end is None else end) <= len(text):
+        raise OperationError(f"substring is out of range for a string of {len(text)} characters")
+    return text[start:end]
+
+
+def _in_utc(read: Callable[[datetime], int]) -> Callable[[datetime], int]:
+    return lambda moment: read(moment.astimezone(UTC))
+
+
+def _unchanged(value: Any) -> Any:
+    return value
+
+
+def _matches(budget: Budget, text: str, pattern: str) -> bool:
+    compiled = compile_pattern(pattern)
+    # RE2 is linear in the text, times the size of the pattern's program at worst.
+    budget.spend(compiled.programsize // 8)
+    budget.spend_on_text(len(text) * (compiled.programsize // 64))
+    return compiled.search(as_utf8(text)) is not None
+
+
+def _split(budget: Budget, text: str, separator: str) -> list[str]:
+    budget.spend(text.count(separator))
+    return text.split(separator) if separator else list(text)
+
+
+def _replace(budget: Budget, text: str, old: str, new: str) -> str:
+    budget.spend_on_text(text.count(old) * len(new))
+    return text.replace(old, new)
+
+
+def _join(budget: Budget, parts: list[Any], separator: str = "") -> str:
+    budget.spend(len(parts))
+    if not all(isinstance(part, str) for part in parts):
+        raise OperationError("join needs a list of strings")
+    budget.spend_on_text(sum(len(part) + len(separator) for part in parts))
+    return separator.join(parts)
+
+
+def _sum(budget: Budget, items: list[Any]) -> Any:
+    budget.spend(len(items))
+    return reduce(lambda total, item: binary("+", total, item, budget), items) if items else 0
+
+
+def _extreme(beats: str) -> Callable[[Budget, list[Any]], Any]:
+    def find(budget: Budget, items: list[Any]) -> Any:
+        budget.spend(len(items))
+        if not items:
+            raise OperationError("an empty list has no smallest or largest element")
+        return reduce(lambda best, item: item if binary(beats, item, best, budget) else best, items)
+
+    return find
+
+
+_Overloads = dict[str, dict[str, Callable[..., Any]]]
+
+# By name, then by the types of the arguments.
+_SIMPLE: _Overloads = {
+    "size": {"string|list|map": len},
+    "type": {"null|bool|int|double|string|list|map|timestamp|duration": type_name},
+    "int": {
+        "int|double": lambda number: within_64_bits(math.trunc(number)),
+        "string": _int_from_text,
+        "timestamp": lambda moment: math.floor(moment.timestamp()),
+    },
+    "double": {"int|double": float, "string": _double_from_text, "duration": timedelta.total_seconds},
+    "bool": {"bool": _unchanged, "string": _bool_from_text},
+    "string": {
+        "string|int|double|bool": as_text,
+        "timestamp": format_timestamp,
+        "duration": lambda length: f"{as_text(length.total_seconds())}s",
+    },
+    "duration": {"duration": _unchanged, "string": _duration_from_text},
+    "timestamp": {
+        "timestamp": _unchanged,
+        "string": _timestamp_from_text,
+        "int": lambda seconds: datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds),
+    },
+    "json": {"string": _parse_json},
+    "contains": {"string, string": str.__contains__},
+    "startsWith": {"string, string": str.startswith},
+    "endsWith": {"string, string": str.endswith},
+    "indexOf": {"string, string": str.find},
+    "substring": {"string, int": _substring, "string, int, int": _substring},
+    "trim": {"string": str.strip},
+    "lowerAscii": {"string": lambda text: text.translate(_TO_LOWER)},
+    "upperAscii": {"string": lambda text: text.translate(_TO_UPPER)},
+    "getFullYear": {"timestamp": _in_utc(lambda moment: moment.year)},
+    "getMonth": {"timestamp": _in_utc(lambda moment: moment.month - 1)},
+    "getDate": {"timestamp": _in_utc(lambda moment: moment.day)},
+    "getDayOfMonth": {"timestamp": _in_utc(lambda moment: moment.day - 1)},
+    "getDayOfWeek": {"timestamp": _in_utc(lambda moment: moment.isoweekday() % 7)},
+    "getDayOfYear": {"timestamp": _in_utc(lambda moment: moment.timetuple().tm_yday - 1)},
+    "getHours": {
+        "timestamp": _in_utc(lambda moment: moment.hour),
+        "duration": lambda length: int(length / timedelta(hours=1)),
+    },
+    "getMinutes": {
+        "timestamp": _in_utc(lambda moment: moment.minute),
+        "duration": lambda length: int(length / timedelta(minutes=1)),
+    },
+    "getSeconds": {
+        "timestamp": _in_utc(lambda moment: moment.second),
+        "duration": lambda length: int(length / timedelta(seconds=1)),
+    },
+    "getMilliseconds": {
+        "timestamp": _in_utc(lambda moment: moment.microsecond // 1000),
+        "duration": lambda length: int(length / timedelta(milliseconds=1)),
+    },
+}
+# These may do much more work than their arguments' length suggests, so they take the budget.
+_METERED: _Overloads = {
+    "matches": {"string, string": _matches},
+    "split": {"string, string": _split},
+    "replace": {"string, string, string": _replace},
+    "join": {"list": _join, "list, string": _join},
+    "sum": {"list": _sum},
+    "min": {"list": _extreme("<")},
+    "max": {"list": _extreme(">")},
+}
+_BY_TYPES = {
+    (name, types): function
+    for name, overloads in (_SIMPLE | _METERED).items()
+    for signature, function in overloads.items()
+    for types in product(*(argument.split("|") for argument in signature.split(", ")))
+}
+ARGUMENT_COUNTS = {
+    name: {signature.count(",") + 1 for signature in overloads}
+    for name, overloads in (_SIMPLE | _METERED).items()
+}
+
+
+def usage(name: str) -> str:
+    return " or ".join(f"{name}({signature})" for signature in (_SIMPLE | _METERED)[name])
+
+
+def call(name: str, arguments: list[Any], budget: Budget) -> Any:
+    types = tuple(map(type_name, arguments))
+    function = _BY_TYPES.get((name, types))
+    if function is None:
+        raise OperationError(f"there is no {name}({', '.join(types)}), only {usage(name)}")
+    budget.spend_on_text(sum(len(argument) for argument in arguments if isinstance(argument, str)))
+    return function(budget, *arguments) if name in _METERED else function(*arguments)

@@ -1,0 +1,37 @@
+"""Regular expressions in RE2 syntax, which match in linear time."""
+
+from collections import deque
+from functools import lru_cache
+from typing import Any
+
+
+@lru_cache(maxsize=256)
+def compile_pattern(pattern: str) -> Any:
+    import re2
+
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return re2.compile(as_utf8(pattern), options)
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
+        raise ValueError(
+            f"{pattern!r:.100} is not a regular expression in RE2 syntax: {cause:.100}"
+        ) from error
+
+
+def as_utf8(text: str) -> bytes:
+    return text.encode(errors="replace")
+
+
+def check_pattern(pattern: str) -> str:
+    compile_pattern(pattern)
+    return pattern
+
+
+def search(pattern: str, text: str) -> str | None:
+    """The first group of the last match, or all of that match if the pattern has no group."""
+    compiled = compile_pattern(pattern)
+    last = deque(compiled.finditer(as_utf8(text)), maxlen=1)
+    found: bytes | None = last[0].group(1 if compiled.groups else 0) if last else None
+    return None if found is None else found.decode(errors="replace")

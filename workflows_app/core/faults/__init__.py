@@ -1,0 +1,1 @@
+"""Schemas of the faults, with the fields that Chaos Mesh gives them."""

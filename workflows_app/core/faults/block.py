@@ -1,0 +1,18 @@
+"""BlockChaos: slow a block device."""
+
+from typing import Literal
+
+from workflows_app.core.faults.base import ContainerFault, Delay, Percentage
+from workflows_app.core.fields import Schema
+
+
+class BlockDelay(Schema):
+    latency: Delay | None = None
+    jitter: Delay | None = None
+    correlation: Percentage | None = None
+
+
+class BlockChaos(ContainerFault):
+    action: Literal["delay"]
+    volume_name: str
+    delay: BlockDelay | None = None
