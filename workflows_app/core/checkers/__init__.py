@@ -1,0 +1,1 @@
+"""Condition checkers: is an object ready, finished or failed?"""

@@ -1,0 +1,86 @@
+"""What a pod's status says about its main container."""
+
+from workflows_app.core.checkers.base import SUCCESS, Check, condition, failure, true_condition, waiting
+from workflows_app.core.objects import Json, dig
+
+# Waiting reasons that will not pass without someone's help.
+STUCK_REASONS = frozenset(
+    {
+        "ErrImagePull",
+        "ImagePullBackOff",
+        "ErrImageNeverPull",
+        "InvalidImageName",
+        "CreateContainerConfigError",
+        "CreateContainerError",
+    }
+)
+
+
+def main_container(pod: Json) -> str:
+    names = [container["name"] for container in dig(pod, "spec", "containers") or []]
+    chosen = dig(pod, "metadata", "annotations", "kubectl.kubernetes.io/default-container")
+    return str(chosen if chosen in names else next(iter(names), ""))
+
+
+def container_statuses(pod: Json) -> list[Json]:
+    status = pod.get("status") or {}
+    return [*(status.get("initContainerStatuses") or []), *(status.get("containerStatuses") or [])]
+
+
+def main_state(pod: Json) -> Json:
+    name = main_container(pod)
+    return next((entry.get("state") or {} for entry in container_statuses(pod) if entry["name"] == name), {})
+
+
+def runs_once(pod: Json) -> bool:
+    return dig(pod, "spec", "restartPolicy") in ("Never", "OnFailure")
+
+
+def why_waiting(pod: Json) -> Check:
+    for entry in container_statuses(pod):
+        held = dig(entry, "state", "waiting") or {}
+        if held.get("reason") in STUCK_REASONS | {"CrashLoopBackOff"}:
+            detail = f": {held['message']}" if held.get("message") else ""
+            subject = f"container {entry['name']} (image {entry.get('image')})"
+            return waiting(f"{subject} is in {held['reason']}{detail}", held["reason"])
+    scheduled = condition(pod, "PodScheduled")
+    if scheduled and scheduled.get("status") == "False":
+        reason = scheduled.get("reason") or "Unschedulable"
+        return waiting(f"{reason}: {scheduled.get('message') or 'no node takes it yet'}", reason)
+    if "running" in main_state(pod):
+        return waiting("it is running" if runs_once(pod) else "it is running but not ready")
+    return waiting("its containers are starting" if dig(pod, "spec", "nodeName") else "it waits for a node")
+
+
+def _why_failed(pod: Json) -> Check:
+    status = pod["status"]
+    if reason := status.get("reason"):
+        return failure(reason, f"{reason}: {status.get('message') or 'the pod was stopped'}")
+    for entry in container_statuses(pod):
+        if (ended := dig(entry, "state", "terminated")) and ended.get("exitCode"):
+            return _bad_exit(entry["name"], ended)
+    return failure("PodFailed", "the pod failed")
+
+
+def _bad_exit(container: str, ended: Json) -> Check:
+    reason = ended.get("reason") or "Error"
+    cause = "" if reason == "Error" else f" ({reason})"
+    detail = f": {ended['message']}" if ended.get("message") else ""
+    return failure(reason, f"container {container} exited with code {ended.get('exitCode')}{cause}{detail}")
+
+
+def check_pod(pod: Json) -> Check:
+    phase = dig(pod, "status", "phase")
+    # An evicted container may well exit with 0.
+    if phase == "Failed" and dig(pod, "status", "reason"):
+        return _why_failed(pod)
+    if runs_once(pod) and (ended := main_state(pod).get("terminated")):
+        if ended.get("exitCode") == 0 and ended.get("reason") != "OOMKilled":
+            return SUCCESS
+        if dig(pod, "spec", "restartPolicy") == "Never":
+            return _bad_exit(main_container(pod), ended)
+    if phase == "Failed":
+        return _why_failed(pod)
+    if phase == "Succeeded" or (not runs_once(pod) and true_condition(pod, "Ready")):
+        return SUCCESS
+    return why_waiting(pod)

@@ -1,0 +1,1 @@
+"""The decision half of reconciliation; `decide.decide` is the way in."""

@@ -1,0 +1,60 @@
+"""A node's outputs, metrics and expectations, evaluated at its end."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+from workflows_app.core.engine.state import Phase, StepError, Verdict
+from workflows_app.core.engine.step import Step
+from workflows_app.core.expressions import ExpressionError, evaluate, holds, search, values_seen
+from workflows_app.core.templates.base import Metric, Template
+
+
+def _output(step: Step, name: str, expression: str) -> None:
+    step.node.outputs[name] = evaluate(expression, step.scope_with_results)
+
+
+def _metric(step: Step, name: str, metric: Metric) -> None:
+    if metric.regex is not None:
+        found = search(metric.regex, step.node.results.get("stdout", ""))
+        if found is None:
+            raise StepError("MetricMissing", f"metric {name}: nothing in the output matches {metric.regex}")
+    else:
+        found = evaluate(metric.value or "", step.scope_with_results)
+    try:
+        value = math.nan if isinstance(found, bool) else float(found)
+    except (TypeError, ValueError):
+        value = math.nan
+    if not math.isfinite(value):
+        raise StepError("MetricInvalid", f"metric {name}: {str(found)[:80]!r} is not a finite number")
+    described = metric.model_dump(by_alias=True, exclude={"value", "regex"}, exclude_none=True)
+    step.node.metrics[name] = {"value": value, **described}
+
+
+def _expectations(step: Step, expressions: list[str]) -> None:
+    scope = step.scope_with_results
+    unmet = [f"{text} ({values_seen(text, scope)})" for text in expressions if not holds(text, scope)]
+    if unmet:
+        raise StepError("ExpectationFailed", f"expected {'; '.join(unmet)}")
+
+
+def assess(step: Step, template: Template, verdict: Verdict) -> Verdict:
+    """A node that failed or was cut off keeps its verdict, and whatever numbers can still be had."""
+    ran_as_planned = verdict.phase is Phase.SUCCEEDED or (
+        verdict.phase is Phase.STOPPED and step.node.control.ending
+    )
+    parts: list[Callable[[], None]] = [
+        *(partial(_output, step, name, expression) for name, expression in template.outputs.items()),
+        *(partial(_metric, step, name, metric) for name, metric in template.metrics.items()),
+    ]
+    if ran_as_planned and template.expect:
+        parts.append(partial(_expectations, step, template.expect))
+    problems = []
+    for part in parts:
+        try:
+            part()
+        except ExpressionError as error:
+            problems.append(Verdict(Phase.FAILED, "ExpressionError", str(error)))
+        except StepError as error:
+            problems.append(Verdict(Phase.FAILED, error.reason, str(error)))
+    return problems[0] if problems and ran_as_planned else verdict

@@ -1,0 +1,114 @@
+"""What decisions ask of the world. Each has a handler in `services.effects`."""
+
+from enum import StrEnum
+from typing import ClassVar
+
+from pydantic import BaseModel, Field
+
+from workflows_app.core.objects import Json, ObjectRef
+from workflows_app.core.targets import Requirement, Target
+
+
+class Lane(StrEnum):
+    FORWARD = "forward"  # dropped once its node or its run is ending
+    OBSERVE = "observe"  # changes nothing, so nothing waits for it
+    WIND_DOWN = "wind-down"
+    URGENT = "urgent"  # winds down on threads of its own, ahead of all else
+
+
+class Effect(BaseModel):
+    lane: ClassVar[Lane] = Lane.FORWARD
+    # False where a second go could do harm: a lost outcome then fails with OutcomeUnknown.
+    repeatable: ClassVar[bool] = True
+
+
+class Known(BaseModel):
+    """One incarnation of an object."""
+
+    ref: ObjectRef
+    uid: str
+
+
+class Interest(BaseModel):
+    """Objects whose changes a node wants to see: by name, by controller, or by labels."""
+
+    api_version: str
+    kind: str
+    namespace: str
+    name: str = ""
+    owner: str = ""
+    requirements: list[Requirement] = Field(default_factory=list)
+
+    @classmethod
+    def in_object(cls, ref: ObjectRef) -> "Interest":
+        return cls(api_version=ref.api_version, kind=ref.kind, namespace=ref.namespace, name=ref.name)
+
+    @classmethod
+    def in_target(cls, target: Target) -> "Interest":
+        return cls(
+            api_version=target.api_version,
+            kind=target.kind,
+            namespace=target.namespace or "",
+            name=target.name or "",
+            requirements=target.requirements,
+        )
+
+
+class CreateNamespace(Effect):
+    name: str
+
+
+class ApplyObjects(Effect):
+    """Gives `objects`: those applied, as the cluster then held them."""
+
+    manifests: list[Json]
+    namespace: str
+    as_jobs: bool = False  # every object runs once, whatever its kind
+    hold_results: bool = True
+
+
+class Look(Effect):
+    """Sends a sighting of each object, or of its absence."""
+
+    lane = Lane.OBSERVE
+    objects: list[Known]
+
+
+class Survey(Effect):
+    """Gives the matching `objects` and the list's `version`."""
+
+    lane = Lane.OBSERVE
+    target: Target
+
+
+class StopJobs(Effect):
+    lane = Lane.URGENT
+    objects: list[Known]
+
+
+class Collect(Effect):
+    """Saves the logs and events of ended jobs and lets their objects go. Gives `stdout`."""
+
+    lane = Lane.WIND_DOWN
+    objects: list[Known]
+
+
+class Revert(Effect):
+    """One try at each undo record of the node, or of the whole run, newest first."""
+
+    lane = Lane.URGENT
+
+
+class Clean(Effect):
+    """Undoes and deletes until the cluster confirms it: for the run, or for a node's own namespace."""
+
+    lane = Lane.URGENT
+    namespace: str = ""
+    keep_objects: bool = False
+
+
+class Prune(Effect):
+    """Deletes the run-once objects of a finished subtree ahead of the run's end."""
+
+    lane = Lane.WIND_DOWN
+    under: str

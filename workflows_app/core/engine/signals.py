@@ -1,0 +1,54 @@
+"""What the world tells a run. Signals wait in its inbox until a decision consumes them."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from workflows_app.core.objects import Json
+
+CANCELLED = "Cancelled"
+
+
+class Failure(BaseModel):
+    reason: str
+    message: str
+
+
+class Outcome(BaseModel):
+    """An effect has ended. With a failure, `result` says how far it got."""
+
+    signal: Literal["outcome"] = "outcome"
+    effect: str
+    tag: str = ""
+    awaited: bool = False
+    result: Json = Field(default_factory=dict)
+    failure: Failure | None = None
+
+    def is_of(self, effect: type) -> bool:
+        return self.effect == effect.__name__
+
+
+class Sighting(BaseModel):
+    """An object as a watch or a poll saw it. Sightings may repeat, or come late."""
+
+    signal: Literal["sighting"] = "sighting"
+    object: Json
+    deleted: bool = False
+
+
+class Answer(BaseModel):
+    signal: Literal["answer"] = "answer"
+    approved: bool
+    by: str
+    comment: str = ""
+
+
+class Delay(BaseModel):
+    """An effect cannot be carried out just now, and will be tried again."""
+
+    signal: Literal["delay"] = "delay"
+    message: str
+
+
+Signal = Outcome | Sighting | Answer | Delay
+SIGNAL: TypeAdapter[Signal] = TypeAdapter(Annotated[Signal, Field(discriminator="signal")])

@@ -1,0 +1,1 @@
+"""The kinds of probe that a StatusCheck can send."""

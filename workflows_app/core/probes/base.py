@@ -1,0 +1,25 @@
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from workflows_app.core.engine.effects import Effect
+from workflows_app.core.objects import Json
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    objection: str = ""  # empty when the probe passed
+    value: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Occasion:
+    namespace: str
+    timeout: float
+    seed: float
+
+
+class Probe(Protocol):
+    @property
+    def needs_containers(self) -> bool: ...
+    def effect(self, occasion: Occasion) -> Effect: ...
+    def read(self, result: Json, scope: dict[str, Any]) -> Reading: ...

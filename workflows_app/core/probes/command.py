@@ -1,0 +1,44 @@
+from typing import Any
+
+from workflows_app.core.actions import Command, command_objection
+from workflows_app.core.engine.effects import Effect, Lane
+from workflows_app.core.expressions import holds, values_seen
+from workflows_app.core.fields import Expression
+from workflows_app.core.objects import Json
+from workflows_app.core.probes.base import Occasion, Reading
+
+
+class ProbePods(Effect):
+    """Gives `results`: `pod`, `exitCode`, `stdout` and `stderr` for each pod drawn."""
+
+    lane = Lane.OBSERVE
+    command: Command
+    namespace: str
+    timeout: float
+    seed: float
+
+
+class CommandProbe(Command):
+    success_when: Expression | None = None
+    """Must hold over `exitCode` and `stdout`. By default, that the exit code is 0."""
+
+    @property
+    def needs_containers(self) -> bool:
+        return True
+
+    def effect(self, occasion: Occasion) -> Effect:
+        return ProbePods(
+            command=self, namespace=occasion.namespace, timeout=occasion.timeout, seed=occasion.seed
+        )
+
+    def _objection(self, result: Json, scope: dict[str, Any]) -> str:
+        if not self.success_when:
+            return command_objection(result)
+        scope = {**scope, **result}
+        if holds(self.success_when, scope):
+            return ""
+        return f"{self.success_when} is false ({values_seen(self.success_when, scope)})"
+
+    def read(self, result: Json, scope: dict[str, Any]) -> Reading:
+        objections = ((entry["pod"], self._objection(entry, scope)) for entry in result["results"])
+        return Reading(next((f"in {pod}, {objection}" for pod, objection in objections if objection), ""))

@@ -1,0 +1,28 @@
+from typing import Any
+
+from workflows_app.core.actions import HttpRequest
+from workflows_app.core.engine.effects import Effect, Lane
+from workflows_app.core.objects import Json
+from workflows_app.core.probes.base import Occasion, Reading
+
+
+class Fetch(Effect):
+    """Gives `reply` (`statusCode`, `headers`, `body`) and `seconds`."""
+
+    lane = Lane.OBSERVE
+    request: HttpRequest
+    namespace: str
+    timeout: float
+    limit_bytes: int | None = None
+
+
+class HttpProbe(HttpRequest):
+    @property
+    def needs_containers(self) -> bool:
+        return self.goes_to_a_pod
+
+    def effect(self, occasion: Occasion) -> Effect:
+        return Fetch(request=self, namespace=occasion.namespace, timeout=occasion.timeout)
+
+    def read(self, result: Json, scope: dict[str, Any]) -> Reading:
+        return Reading(self.objection(result["reply"], scope), result["seconds"])

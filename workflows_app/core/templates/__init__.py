@@ -1,0 +1,1 @@
+"""One module for each template type: its schema and its decision."""

@@ -1,0 +1,164 @@
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from workflows_app.core.backoff import Backoff
+from workflows_app.core.checkers.base import Status, failure
+from workflows_app.core.checkers.basics import HINTS
+from workflows_app.core.checkers.registry import Conditions, runs_once
+from workflows_app.core.classifier import JobClass
+from workflows_app.core.engine.effects import ApplyObjects, Effect, Interest, Look
+from workflows_app.core.engine.roster import Roster, waiting_for
+from workflows_app.core.engine.signals import Outcome, Sighting
+from workflows_app.core.engine.state import Phase
+from workflows_app.core.engine.step import Step
+from workflows_app.core.engine.workload import Workload
+from workflows_app.core.fields import Manifest, Schema
+from workflows_app.core.objects import Json, ObjectRef, dig
+from workflows_app.core.templates.base import Nature, Template
+
+
+class Helm(Schema):
+    chart: str
+    values: list[str] | Json = Field(default_factory=list)
+    """Values files, or the values themselves."""
+    set: Json = Field(default_factory=dict)
+
+
+class ApplyBody(Conditions):
+    manifests: list[Manifest] = Field(default_factory=list)
+    files: list[str] = Field(default_factory=list)
+    """Manifest files, relative to the workflow file."""
+    kustomize: str | None = None
+    helm: Helm | None = None
+    keep: Literal["run", "revision", "workflow", "forever"] = "run"
+    """When the objects go."""
+    drift: Literal["repair", "ignore"] | None = None
+    ignore_fields: list[str] = Field(default_factory=list)
+    adopt: bool = False
+    wait: bool = True
+    """Whether the step lasts until the objects are ready or finished."""
+    backoff: Backoff = Field(default_factory=Backoff)
+
+    @model_validator(mode="after")
+    def _names_its_objects(self) -> Self:
+        if not (self.manifests or self.files or self.kustomize or self.helm):
+            raise ValueError("there is nothing to apply: give manifests, files, kustomize or helm")
+        seen = set()
+        for manifest in self.manifests:
+            name = dig(manifest, "metadata", "name")
+            if not name or not isinstance(name, str):
+                raise ValueError(f"a {manifest['kind']} has no metadata.name; generateName cannot be tracked")
+            if (ref := ObjectRef.of(manifest)).identity in seen:
+                raise ValueError(f"{ref} is listed twice")
+            seen.add(ref.identity)
+        return self
+
+
+class Apply(Template):
+    """Applies manifests, and waits until their objects are ready or finished."""
+
+    nature = Nature.WAIT
+
+    apply: ApplyBody
+
+    def unsupported(self) -> list[str]:
+        body = self.apply
+        options = {
+            "apply.helm": body.helm,
+            "apply.kustomize": body.kustomize,
+            f"apply.keep: {body.keep}": body.keep != "run",
+            "apply.drift: repair": body.drift == "repair",
+            "apply.ignoreFields": body.ignore_fields,
+            "apply.adopt": body.adopt,
+        }
+        return [name for name, used in options.items() if used]
+
+    @property
+    def poll_backoff(self) -> Backoff:
+        return self.apply.backoff
+
+    def start(self, step: Step) -> None:
+        manifests = self.apply.manifests
+        for manifest in filter(runs_once, manifests if self.apply.wait else []):
+            step.add_job(ObjectRef.of(manifest))
+        Workload(step).create(manifests, as_jobs=False, hold_results=self.apply.wait)
+        step.report("Applying", f"Applying {len(manifests)} object{'s' * (len(manifests) > 1)}.")
+
+    def on_outcome(self, step: Step, outcome: Outcome) -> None:
+        Workload(step, self.apply).on_outcome(outcome)
+        if outcome.is_of(ApplyObjects):
+            if outcome.failure:
+                step.fail(outcome.failure.reason, outcome.failure.message)
+            self._begin_waiting(step, outcome.result.get("objects", []) if self.apply.wait else [])
+        self._follow(step)
+
+    def _begin_waiting(self, step: Step, objects: list[Json]) -> None:
+        for live in objects:
+            ref = ObjectRef.of(live)
+            if step.job(ref) or not (step.concluded or self._is_settled(step, live, deleted=False)):
+                step.watch(Interest.in_object(ref))
+        if step.node.control.watching:
+            # They may have changed before the watch knew of this step.
+            step.poll_now()
+
+    def _is_settled(self, step: Step, live: Json, deleted: bool) -> bool:
+        if entry := step.memory(Roster).admit(live, step.now):
+            if deleted or dig(live, "metadata", "deletionTimestamp"):
+                entry.check = failure("Deleted", "it was deleted from outside")
+            else:
+                entry.check = self.apply.check({**live, HINTS: entry.hints}, step.scope)
+        return bool(entry and entry.check.status is Status.SUCCESS and not step.node.control.system)
+
+    def on_sighting(self, step: Step, sighting: Sighting) -> None:
+        live = sighting.object
+        entry = step.memory(Roster).entries.get(ObjectRef.of(live).identity)
+        if entry is None:
+            Workload(step, self.apply).on_sighting(sighting)
+        elif entry.uid == live["metadata"].get("uid"):
+            self._is_settled(step, live, sighting.deleted)
+        self._follow(step)
+
+    def on_timer(self, step: Step, name: str) -> None:
+        Workload(step, self.apply).on_timer(name)
+        self._follow(step)
+
+    def _follow(self, step: Step) -> None:
+        roster, progress = step.memory(Roster), Workload(step).progress
+        if step.concluded or progress.creating:
+            return
+        roster.fail_silent_kinds(step)
+        failed, jobs = roster.having(Status.FAILURE), step.open_jobs()
+        unready = [str(entry) for entry in roster.having(Status.UNKNOWN)]
+        running = [f"{job.ref}: {job.message or job.job_class}" for job in jobs]
+        if failed:
+            step.fail(failed[0].check.reason, str(failed[0]))
+        elif progress.failures:
+            step.fail("AtLeastOneJobHasFailed", progress.failures[0])
+        elif unready and step.node.control.system and step.node.control.established:
+            step.fail("NoLongerReady", unready[0])
+        elif unready or running:
+            step.report("Waiting", waiting_for(unready + running))
+            if not unready and all(job.job_class is JobClass.RUNNING for job in jobs):
+                step.establish()
+        elif step.node.control.system and self.apply.wait and not any(step.node.jobs.values()):
+            step.report("Ready", "Its objects are ready, and are being watched.")
+            step.establish()
+        else:
+            step.conclude(Phase.SUCCEEDED, "Ready" if self.apply.wait else "Applied")
+
+    def poll(self, step: Step) -> Effect | None:
+        roster, of_jobs = step.memory(Roster), Workload(step).poll()
+        watched = roster.entries.values() if step.node.control.system else roster.having(Status.UNKNOWN)
+        objects = [entry.known for entry in watched] + (of_jobs.objects if of_jobs else [])
+        return Look(objects=objects) if objects else None
+
+    def end(self, step: Step) -> None:
+        control = step.node.control
+        if control.background and control.established:
+            step.conclude(Phase.STOPPED if step.open_jobs() else Phase.SUCCEEDED, "EndedAsPlanned")
+        else:
+            super().end(step)
+
+    def wind_down(self, step: Step) -> None:
+        Workload(step).stop()

@@ -1,0 +1,118 @@
+from pydantic import BaseModel, Field
+
+from workflows_app.core.actions import Action, Command, command_objection
+from workflows_app.core.classifier import JobClass
+from workflows_app.core.engine.effects import Effect, Known
+from workflows_app.core.engine.signals import CANCELLED, Outcome
+from workflows_app.core.engine.state import Phase
+from workflows_app.core.engine.step import Step
+from workflows_app.core.objects import Json, ObjectRef
+from workflows_app.core.templates.base import COMMON_NAMES, Nature, Template
+
+
+class CallBody(Action):
+    undo: Action | None = None
+    """Runs at the run's end if the call was attempted, and again until it succeeds."""
+
+
+class ChoosePods(Effect):
+    """Gives `pods`."""
+
+    command: Command
+    namespace: str
+    seed: float
+
+
+class MakeCall(Effect):
+    """Gives a command's `exitCode`, `stdout` and `stderr`, or an HTTP `reply`."""
+
+    repeatable = False
+    action: Action
+    undo: Action | None
+    namespace: str
+    pod: Known | None = None
+    undo_in_same_pod: bool = False
+
+
+class Calls(BaseModel):
+    subjects: list[ObjectRef] = Field(default_factory=list)
+    outputs: dict[int, str] = Field(default_factory=dict)
+
+
+class Call(Template):
+    """Runs a command in pods that exist, or sends a request."""
+
+    nature = Nature.WORK
+    own_names = COMMON_NAMES | {"exitCode", "stdout", "statusCode", "body", "headers"}
+
+    call: CallBody
+
+    def needs_containers(self) -> bool:
+        return self.call.needs_containers or bool(self.call.undo and self.call.undo.needs_containers)
+
+    def start(self, step: Step) -> None:
+        if self.call.exec:
+            seed = step.random("pods").random()
+            step.request(ChoosePods(command=self.call.exec, namespace=step.namespace, seed=seed))
+            step.report("AtLeastOneJobIsNotScheduled", "Choosing pods.")
+        else:
+            self._make(step, None, self.call.undo)
+
+    def _make(
+        self, step: Step, pod: Known | None, undo: Action | None, undo_in_same_pod: bool = False
+    ) -> None:
+        subjects = step.memory(Calls).subjects
+        subjects.append(pod.ref if pod else ObjectRef("", "Call", step.namespace, self.name))
+        step.move_job(step.add_job(subjects[-1]), JobClass.RUNNING)
+        call = MakeCall(
+            action=self.call, undo=undo, namespace=step.namespace, pod=pod, undo_in_same_pod=undo_in_same_pod
+        )
+        step.request(call, tag=str(len(subjects) - 1))
+        step.report("AtLeastOneJobIsRunning", "Waiting for the command." if pod else "Waiting for the reply.")
+        step.establish()
+
+    def on_outcome(self, step: Step, outcome: Outcome) -> None:
+        if outcome.is_of(MakeCall):
+            self._on_call(step, int(outcome.tag), outcome)
+        elif outcome.failure:
+            step.fail(outcome.failure.reason, outcome.failure.message)
+        elif not step.concluded:
+            command, undo = self.call.exec, self.call.undo
+            same = bool(command and undo and undo.exec and undo.exec.selector == command.selector)
+            for pod in outcome.result["pods"]:
+                self._make(step, Known.model_validate(pod), undo, undo_in_same_pod=same)
+
+    def _on_call(self, step: Step, position: int, outcome: Outcome) -> None:
+        job = step.job(step.memory(Calls).subjects[position])
+        assert job
+        if outcome.failure and outcome.failure.reason == CANCELLED:
+            step.move_job(job, JobClass.STOPPED, "Stopped")
+            return
+        reason, objection = "AtLeastOneJobHasFailed", "its reply could not be judged"
+        try:
+            if outcome.failure:
+                reason, objection = outcome.failure.reason, outcome.failure.message
+            else:
+                objection = self._record(step, position, outcome.result)
+        finally:
+            job.exit_code = outcome.result.get("exitCode")
+            step.move_job(job, JobClass.FAILED if objection else JobClass.SUCCESSFUL, message=objection)
+        if objection:
+            step.fail(
+                reason, f"In {job.name}, {objection}" if self.call.exec else f"The call failed: {objection}"
+            )
+        elif not step.node.jobs[JobClass.RUNNING]:
+            step.conclude(Phase.SUCCEEDED, "AllJobsAreSuccessful")
+
+    def _record(self, step: Step, position: int, result: Json) -> str:
+        results = step.node.results
+        if self.call.http:
+            results |= {**result["reply"], "stdout": result["reply"]["body"].strip()}
+            return self.call.http.objection(result["reply"], step.scope)
+        outputs = step.memory(Calls).outputs
+        outputs[position] = result["stdout"]
+        results["stdout"] = "\n".join(outputs[key] for key in sorted(outputs))[
+            : step.plan.tuning.limits.stdout_bytes
+        ]
+        results["exitCode"] = results.get("exitCode") or result["exitCode"]
+        return command_objection(result)

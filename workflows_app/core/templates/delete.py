@@ -1,0 +1,68 @@
+from workflows_app.core.classifier import JobClass
+from workflows_app.core.engine.effects import Effect, Interest, Known, Look
+from workflows_app.core.engine.roster import waiting_for
+from workflows_app.core.engine.signals import Outcome, Sighting
+from workflows_app.core.engine.state import Phase
+from workflows_app.core.engine.step import Step
+from workflows_app.core.engine.workload import known
+from workflows_app.core.fields import Schema
+from workflows_app.core.objects import ObjectRef, dig
+from workflows_app.core.targets import Target
+from workflows_app.core.templates.base import Nature, Template
+
+
+class DeleteBody(Schema):
+    target: Target
+
+
+class DeleteObjects(Effect):
+    """Gives `deleting`: the objects whose deletion the cluster accepted."""
+
+    target: Target
+
+
+class Delete(Template):
+    """Deletes objects, and waits until they are gone."""
+
+    nature = Nature.WAIT
+
+    delete: DeleteBody
+
+    def start(self, step: Step) -> None:
+        step.request(DeleteObjects(target=self.delete.target.within(step.namespace)))
+        step.report("Deleting", f"Deleting {self.delete.target}.")
+
+    def on_outcome(self, step: Step, outcome: Outcome) -> None:
+        if not outcome.is_of(DeleteObjects):
+            return
+        for victim in map(Known.model_validate, outcome.result.get("deleting", [])):
+            step.move_job(step.add_job(victim.ref, victim.uid), JobClass.RUNNING, "Deleting")
+            step.watch(Interest.in_object(victim.ref))
+        if outcome.failure:
+            step.fail(outcome.failure.reason, outcome.failure.message)
+        if step.concluded:
+            self.wind_down(step)
+        else:
+            step.poll_now()
+
+    def poll(self, step: Step) -> Effect | None:
+        remaining = [known(job) for job in step.open_jobs()]
+        return Look(objects=remaining) if remaining else None
+
+    def on_sighting(self, step: Step, sighting: Sighting) -> None:
+        job = step.job(ObjectRef.of(sighting.object))
+        if not job or job.job_class.is_final or job.uid != sighting.object["metadata"].get("uid"):
+            return
+        if not sighting.deleted:
+            finalizers = ", ".join(dig(sighting.object, "metadata", "finalizers") or [])
+            step.report(
+                "Deleting", waiting_for([f"{job.ref} to go{'; held by ' + finalizers if finalizers else ''}"])
+            )
+            return
+        step.move_job(job, JobClass.SUCCESSFUL, "Deleted")
+        if not step.node.jobs[JobClass.RUNNING]:
+            step.conclude(Phase.SUCCEEDED, "AllJobsAreSuccessful")
+
+    def wind_down(self, step: Step) -> None:
+        for job in step.open_jobs():
+            step.move_job(job, JobClass.STOPPED, "Stopped", "it was still being deleted")

@@ -1,0 +1,22 @@
+from workflows_app.core.engine.fanout import Fanout
+from workflows_app.core.engine.state import StepError
+from workflows_app.core.engine.step import Step
+from workflows_app.core.expressions import evaluate
+from workflows_app.core.objects import Json
+from workflows_app.core.templates.parent import Parent
+
+
+class ForEach(Parent):
+    """The node around the instances of a template that has `forEach`."""
+
+    def members(self, step: Step) -> list[tuple[str, Json]]:
+        items = evaluate(self.for_each, step.scope) if isinstance(self.for_each, str) else self.for_each
+        if not isinstance(items, list):
+            raise StepError("ExpressionError", f"forEach must give a list, but gives {str(items)[:80]!r}")
+        names = ("item", self.as_) if self.as_ else ("item",)
+        return [
+            (self.name, {"index": index, **dict.fromkeys(names, item)}) for index, item in enumerate(items)
+        ]
+
+    def fanout(self, step: Step) -> Fanout:
+        return Fanout(step, self.continue_on_failure or self.allow_failure, width=self.for_each_parallelism)

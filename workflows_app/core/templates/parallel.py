@@ -1,0 +1,15 @@
+from pydantic import Field
+
+from workflows_app.core.engine.fanout import Fanout
+from workflows_app.core.engine.step import Step
+from workflows_app.core.templates.serial import Serial
+
+
+class Parallel(Serial):
+    """Runs its children at the same time."""
+
+    parallelism: int | None = Field(None, ge=1)
+    """At most this many at once."""
+
+    def fanout(self, step: Step) -> Fanout:
+        return Fanout(step, self.continue_on_failure, width=self.parallelism)

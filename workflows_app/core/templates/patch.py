@@ -1,0 +1,62 @@
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from workflows_app.core.engine.effects import Effect, Revert
+from workflows_app.core.engine.signals import Outcome
+from workflows_app.core.engine.state import Phase
+from workflows_app.core.engine.step import Step
+from workflows_app.core.fields import KubernetesJson, Schema
+from workflows_app.core.targets import Target
+from workflows_app.core.templates.base import Nature, Template
+
+
+class PatchBody(Schema):
+    target: Target
+    merge: KubernetesJson | None = None
+    """A JSON merge patch."""
+    json_: list[KubernetesJson] | None = Field(None, min_length=1)
+    """JSON Patch operations."""
+    restore: Literal["run", "step", "never"] = "run"
+    """When the fields are put back. With `step`, the step lasts until its deadline."""
+
+    @model_validator(mode="after")
+    def _has_one_patch(self) -> Self:
+        if bool(self.merge) == bool(self.json_):
+            raise ValueError("give either merge or json")
+        return self
+
+
+class PatchObjects(Effect):
+    """Gives `patched`: the objects' names."""
+
+    target: Target
+    patch: PatchBody
+
+
+class Patch(Template):
+    """Changes objects that exist, and later puts those fields back."""
+
+    nature = Nature.LASTING
+
+    patch: PatchBody
+
+    def needs_end(self) -> bool:
+        return self.patch.restore == "step" and super().needs_end()
+
+    def start(self, step: Step) -> None:
+        step.request(PatchObjects(target=self.patch.target.within(step.namespace), patch=self.patch))
+        step.report("Patching", f"Patching {self.patch.target}.")
+
+    def on_outcome(self, step: Step, outcome: Outcome) -> None:
+        if outcome.failure:
+            step.fail(outcome.failure.reason, outcome.failure.message)
+        elif self.patch.restore == "step":
+            step.report("Patched", f"Holding the change to {self.patch.target} until this step ends.")
+            step.establish()
+        else:
+            step.conclude(Phase.SUCCEEDED, "Patched", f"Patched {', '.join(outcome.result['patched'][:5])}.")
+
+    def wind_down(self, step: Step) -> None:
+        if self.patch.restore == "step":
+            step.request(Revert())

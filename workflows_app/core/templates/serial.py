@@ -1,0 +1,19 @@
+from pydantic import Field
+
+from workflows_app.core.engine.fanout import Fanout
+from workflows_app.core.engine.step import Step
+from workflows_app.core.fields import Name
+from workflows_app.core.templates.base import Reference
+from workflows_app.core.templates.parent import Parent
+
+
+class Serial(Parent):
+    """Runs its children one after another."""
+
+    children: list[Name] = Field(min_length=1)
+
+    def references(self) -> list[Reference]:
+        return [(("children", position), name) for position, name in enumerate(self.children)]
+
+    def fanout(self, step: Step) -> Fanout:
+        return Fanout(step, self.continue_on_failure, width=1)

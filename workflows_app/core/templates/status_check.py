@@ -1,0 +1,196 @@
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from workflows_app.core.engine.signals import Outcome
+from workflows_app.core.engine.state import Phase
+from workflows_app.core.engine.step import Step
+from workflows_app.core.fields import CountOrPercent, Duration, Schema, resolve_share
+from workflows_app.core.moments import format_moment
+from workflows_app.core.objects import Json
+from workflows_app.core.probes.base import Occasion, Probe, Reading
+from workflows_app.core.probes.command import CommandProbe
+from workflows_app.core.probes.http import HttpProbe
+from workflows_app.core.probes.prometheus import PrometheusProbe
+from workflows_app.core.probes.resource import ResourceProbe
+from workflows_app.core.templates.base import COMMON_NAMES, Nature, Template, earliest
+
+PROBE = "probe"
+
+
+class ProbeTolerance(Schema):
+    failed_probes: CountOrPercent
+    """More failed probes than this in all fail the check. A percentage is judged at the end."""
+
+
+class CheckBody(Schema):
+    type: Literal["HTTP", "Prometheus", "Resource", "Exec"]
+    http: HttpProbe | None = None
+    prometheus: PrometheusProbe | None = None
+    resource: ResourceProbe | None = None
+    exec: CommandProbe | None = None
+    mode: Literal["Synchronous", "Continuous"] = "Synchronous"
+    duration: Duration | None = None
+    """Counts as a deadline."""
+    interval_seconds: float = Field(10, gt=0)
+    timeout_seconds: float = Field(1, gt=0)
+    success_threshold: int = Field(1, ge=1)
+    """Passes in a row that end a Synchronous check, and establish a Continuous one."""
+    failure_threshold: int = Field(3, ge=0)
+    """Failures in a row that fail the check; 0 is unlimited."""
+    tolerate: ProbeTolerance | None = None
+    settle_seconds: float = Field(0, ge=0)
+    """How long a Continuous check goes on after its planned end."""
+    records_history_limit: int = Field(500, ge=1, le=10_000)
+    """Beyond this many, the stored probes are thinned."""
+
+    @model_validator(mode="after")
+    def _has_the_body_of_its_type(self) -> Self:
+        given = [name for name in ("http", "prometheus", "resource", "exec") if getattr(self, name)]
+        if given != [self.type.lower()]:
+            raise ValueError(f"a check of type {self.type} needs {self.type.lower()}, and no other probe")
+        return self
+
+    @property
+    def probe(self) -> Probe:
+        probe: Probe = getattr(self, self.type.lower())
+        return probe
+
+
+class Streaks(BaseModel):
+    sent_at: float | None = None  # of the probe under way
+    passes: int = 0
+    failures: int = 0
+    outage_since: float | None = None
+    fresh_from: float | None = None  # after the planned end, a pass from then on ends the check
+
+
+def thinned(records: list[Json], limit: int) -> list[Json]:
+    """Drops the record that tells least: within a run of equal outcomes, where they lie densest."""
+    if len(records) <= limit:
+        return records
+    if len(records) < 3:
+        return records[-limit:]
+
+    def worth(index: int) -> tuple[bool, float]:
+        before, record, after = records[index - 1 : index + 2]
+        return not before["passed"] == record["passed"] == after["passed"], after["at"] - before["at"]
+
+    least = min(range(1, len(records) - 1), key=worth)
+    return records[:least] + records[least + 1 :]
+
+
+class StatusCheck(Template):
+    """Probes the system until it passes, or for as long as the experiment lasts."""
+
+    nature = Nature.WAIT
+    own_names = COMMON_NAMES | {"probes"}
+
+    status_check: CheckBody
+    abort_with_status_check: bool = False
+    """A failure of this check aborts the run."""
+
+    @property
+    def _continuous(self) -> bool:
+        return self.status_check.mode == "Continuous"
+
+    @property
+    def planned_seconds(self) -> float | None:
+        return earliest(self.deadline, self.status_check.duration)
+
+    def needs_end(self) -> bool:
+        return self._continuous and self.planned_seconds is None
+
+    def needs_containers(self) -> bool:
+        return self.status_check.probe.needs_containers
+
+    def start(self, step: Step) -> None:
+        step.node.results["probes"] = {
+            "total": 0,
+            "failed": 0,
+            "longestOutageSeconds": 0.0,
+            "lastRecoveredAt": None,
+        }
+        step.report("Probing", "Waiting for the first probe.")
+        self.on_timer(step, PROBE)
+
+    def on_timer(self, step: Step, name: str) -> None:
+        step.memory(Streaks).sent_at = step.now
+        seed = step.random(step.node.results["probes"]["total"]).random()
+        occasion = Occasion(step.namespace, self.status_check.timeout_seconds, seed)
+        step.request(self.status_check.probe.effect(occasion), tag=PROBE)
+
+    def on_outcome(self, step: Step, outcome: Outcome) -> None:
+        body, streaks = self.status_check, step.memory(Streaks)
+        if step.concluded or streaks.sent_at is None:
+            return
+        sent_at, streaks.sent_at = streaks.sent_at, None
+        reading = (
+            Reading(outcome.failure.message)
+            if outcome.failure
+            else body.probe.read(outcome.result, step.scope)
+        )
+        self._count(step, reading, sent_at)
+        is_fresh = streaks.fresh_from is not None and sent_at >= streaks.fresh_from
+        reached = streaks.passes >= body.success_threshold
+        finished = (is_fresh and not reading.objection) if self._continuous else reached
+        if excess := self._excess(step, finished):
+            step.fail("CheckFailed", f"{excess}{': ' + reading.objection if reading.objection else '.'}")
+        elif finished:
+            step.conclude(Phase.SUCCEEDED, "CheckPassed", self._summary(step))
+        else:
+            if reached:
+                step.establish()
+            failing = f" The last one failed: {reading.objection}" if reading.objection else ""
+            step.report("Probing", self._summary(step) + failing)
+            self._schedule(
+                step, sent_at + body.interval_seconds, not_after=None if is_fresh else streaks.fresh_from
+            )
+
+    def _schedule(self, step: Step, at: float, not_after: float | None) -> None:
+        step.set_timer(PROBE, at if not_after is None else min(at, not_after))
+
+    def _summary(self, step: Step) -> str:
+        probes = step.node.results["probes"]
+        return f"{probes['total'] - probes['failed']} of {probes['total']} probes passed."
+
+    def _count(self, step: Step, reading: Reading, at: float) -> None:
+        probes, streaks, passed = step.node.results["probes"], step.memory(Streaks), not reading.objection
+        probes["total"] += 1
+        probes["failed"] += not passed
+        streaks.passes, streaks.failures = (streaks.passes + 1, 0) if passed else (0, streaks.failures + 1)
+        if not passed and streaks.outage_since is None:
+            streaks.outage_since = at
+        if streaks.outage_since is not None:
+            outage = (at if passed else step.now) - streaks.outage_since
+            probes["longestOutageSeconds"] = max(probes["longestOutageSeconds"], round(outage, 3))
+            if passed:
+                streaks.outage_since, probes["lastRecoveredAt"] = None, at
+        record = {"at": at, "passed": passed, "value": reading.value, "message": reading.objection[:300]}
+        step.node.records = thinned([*step.node.records, record], self.status_check.records_history_limit)
+        step.note("probe", {**record, "at": format_moment(at)})
+
+    def _excess(self, step: Step, at_the_end: bool) -> str:
+        body, probes, failures = self.status_check, step.node.results["probes"], step.memory(Streaks).failures
+        if body.failure_threshold and failures >= body.failure_threshold:
+            return "A probe failed" if failures == 1 else f"{failures} probes in a row failed"
+        allowed = body.tolerate.failed_probes if body.tolerate else None
+        if allowed is None or (isinstance(allowed, str) and not at_the_end):
+            return ""
+        if probes["failed"] > resolve_share(allowed, probes["total"]):
+            return f"{probes['failed']} of {probes['total']} probes failed, and {allowed} may"
+        return ""
+
+    def end(self, step: Step) -> None:
+        if not self._continuous:
+            super().end(step)
+            return
+        streaks = step.memory(Streaks)
+        streaks.fresh_from = step.now + self.status_check.settle_seconds
+        if streaks.sent_at is None:
+            self._schedule(step, streaks.fresh_from, not_after=step.node.control.timers.get(PROBE))
+
+    def wind_down(self, step: Step) -> None:
+        verdict = step.node.control.verdict
+        if self.abort_with_status_check and verdict and verdict.phase is Phase.FAILED:
+            step.abort_run("statusCheck", verdict.message)

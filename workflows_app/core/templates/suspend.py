@@ -1,0 +1,16 @@
+from workflows_app.core.durations import format_duration
+from workflows_app.core.engine.step import Step
+from workflows_app.core.templates.base import Nature, Template
+
+
+class Suspend(Template):
+    """Waits until its deadline."""
+
+    nature = Nature.LASTING
+
+    def start(self, step: Step) -> None:
+        until = (
+            "until its parent ends it" if self.deadline is None else f"for {format_duration(self.deadline)}"
+        )
+        step.report("Suspended", f"Waiting {until}.")
+        step.establish()

@@ -1,0 +1,155 @@
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from workflows_app.core import marks
+from workflows_app.core.classifier import JobClass
+from workflows_app.core.engine.effects import Collect, Effect, Interest
+from workflows_app.core.engine.fanout import Fanout
+from workflows_app.core.engine.signals import Outcome, Sighting
+from workflows_app.core.engine.state import JobState, Phase
+from workflows_app.core.engine.step import Step
+from workflows_app.core.engine.workload import Workload
+from workflows_app.core.expressions import holds
+from workflows_app.core.fields import Expression, KubernetesJson, Name, Schema
+from workflows_app.core.objects import Json, ObjectRef
+from workflows_app.core.templates.base import COMMON_NAMES, Nature, Reference
+from workflows_app.core.templates.parent import Parent
+
+# Most commands ignore SIGTERM as PID 1, so Kubernetes' own 30 s would be what every abort takes.
+GRACE_SECONDS = 5
+
+
+class TaskBody(Schema):
+    container: KubernetesJson
+    """The main container, as in a pod."""
+    volumes: list[KubernetesJson] = Field(default_factory=list)
+    labels: dict[str, str] = Field(default_factory=dict)
+    annotations: dict[str, str] = Field(default_factory=dict)
+    pod_spec: KubernetesJson = Field(default_factory=dict)
+    """Further fields of the pod; its `containers` are sidecars."""
+
+    @model_validator(mode="after")
+    def _is_a_pod_that_runs_once(self) -> Self:
+        if not self.container.get("image"):
+            raise ValueError("the container needs an image")
+        if self.pod_spec.get("restartPolicy", "Never") != "Never":
+            raise ValueError("a Task's pod is never restarted: use retry instead of podSpec.restartPolicy")
+        for key in ("containers", "volumes"):
+            if not isinstance(self.pod_spec.get(key, []), list):
+                raise ValueError(f"podSpec.{key} must be a list")
+        return self
+
+    def pod(self, ref: ObjectRef) -> Json:
+        spec = {
+            "terminationGracePeriodSeconds": GRACE_SECONDS,
+            **self.pod_spec,
+            "restartPolicy": "Never",
+            "containers": [{"name": "main", **self.container}, *self.pod_spec.get("containers", [])],
+            "volumes": [*self.volumes, *self.pod_spec.get("volumes", [])],
+        }
+        metadata = {
+            "name": ref.name,
+            "namespace": ref.namespace,
+            "labels": self.labels,
+            "annotations": self.annotations,
+        }
+        return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+
+
+class Branch(Schema):
+    target: Name
+    expression: Expression = ""
+    """Over `exitCode` and `stdout`; empty means always."""
+
+
+class Task(Parent):
+    """Runs one pod, and then the branches whose expression holds."""
+
+    nature = Nature.WORK
+    own_names = COMMON_NAMES | {"exitCode", "stdout"}
+
+    task: TaskBody
+    conditional_branches: list[Branch] = Field(default_factory=list)
+
+    def references(self) -> list[Reference]:
+        branches = enumerate(self.conditional_branches)
+        return [(("conditionalBranches", index, "target"), branch.target) for index, branch in branches]
+
+    def fanout(self, step: Step) -> Fanout:
+        return Fanout(step, self.continue_on_failure)
+
+    def _ref(self, step: Step) -> ObjectRef:
+        return ObjectRef("v1", "Pod", step.namespace, marks.derived_name(self.name, step.label))
+
+    def _workload(self, step: Step) -> Workload:
+        return Workload(
+            step, awaits_output=lambda job: step.plan.reads_stdout or job.job_class is JobClass.FAILED
+        )
+
+    def start(self, step: Step) -> None:
+        ref = self._ref(step)
+        step.add_job(ref)
+        step.watch(Interest.in_object(ref))
+        self._workload(step).create([self.task.pod(ref)])
+        step.report("ExactlyOneJobIsPending", f"Creating pod {ref.name}.")
+
+    def on_sighting(self, step: Step, sighting: Sighting) -> None:
+        if self._workload(step).on_sighting(sighting):
+            self._follow(step)
+
+    def on_timer(self, step: Step, name: str) -> None:
+        self._workload(step).on_timer(name)
+        self._follow(step)
+
+    def on_outcome(self, step: Step, outcome: Outcome) -> None:
+        self._workload(step).on_outcome(outcome)
+        if outcome.is_of(Collect) and "stdout" in outcome.result:
+            step.node.results["stdout"] = outcome.result["stdout"]
+        self._follow(step)
+
+    def _follow(self, step: Step) -> None:
+        job, workload = step.job(self._ref(step)), self._workload(step)
+        assert job
+        if job.exit_code is not None:
+            step.node.results["exitCode"] = job.exit_code
+        if step.concluded or self.fanout(step).has_started:
+            return
+        if job.job_class is JobClass.RUNNING:
+            step.report("ExactlyOneJobIsRunning", f"Pod {job.name} is running.")
+            step.establish()
+        elif job.job_class is JobClass.PENDING and job.message:
+            step.report("ExactlyOneJobIsPending", f"Waiting for pod {job.name}: {job.message}")
+        elif job.job_class.is_final and not workload.progress.collecting:
+            self._branch_or_conclude(step, job)
+
+    def _branch_or_conclude(self, step: Step, job: JobState) -> None:
+        scope = step.scope_with_results
+        taken = [
+            branch.target
+            for branch in (self.conditional_branches if job.exit_code is not None else [])
+            if not branch.expression.strip() or holds(branch.expression, scope)
+        ]
+        if taken:
+            step.report("Branched", f"Running {', '.join(taken)}.")
+            self.fanout(step).start([(name, {}) for name in taken])
+            if step.node.control.ending:
+                self.fanout(step).end()
+        elif job.job_class is JobClass.SUCCESSFUL:
+            step.conclude(Phase.SUCCEEDED, "ExactlyOneJobIsSuccessful")
+        else:
+            last_line = step.node.results.get("stdout", "").rpartition("\n")[2][:200]
+            said = f" Its last line: {last_line}" if last_line else ""
+            step.fail("ExactlyOneJobIsFailed", f"Pod {job.name} failed: {job.message.rstrip('.')}.{said}")
+
+    def poll(self, step: Step) -> Effect | None:
+        return self._workload(step).poll()
+
+    def end(self, step: Step) -> None:
+        if self.fanout(step).has_started:
+            self.fanout(step).end()
+        elif not self._workload(step).progress.collecting:
+            super(Parent, self).end(step)
+
+    def wind_down(self, step: Step) -> None:
+        self._workload(step).stop()

@@ -1,0 +1,116 @@
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from workflows_app.core.backoff import Backoff
+from workflows_app.core.checkers.base import Check, Status, failure, waiting
+from workflows_app.core.checkers.basics import HINTS
+from workflows_app.core.checkers.registry import Conditions, runs_once
+from workflows_app.core.engine.effects import Effect, Interest, Survey
+from workflows_app.core.engine.roster import Roster, version_of, waiting_for
+from workflows_app.core.engine.signals import Outcome, Sighting
+from workflows_app.core.engine.state import Phase
+from workflows_app.core.engine.step import Step
+from workflows_app.core.objects import Json, ObjectRef, dig
+from workflows_app.core.targets import Target
+from workflows_app.core.templates.base import Nature, Template
+
+
+class WaitBody(Conditions):
+    target: Target
+    for_: Literal["ready", "finished", "deleted"] = "ready"
+    backoff: Backoff = Field(default_factory=Backoff)
+
+    def judge(self, live: Json, step: Step) -> Check:
+        if self.for_ == "deleted":
+            finalizers = dig(live, "metadata", "finalizers")
+            return waiting(f"it still exists{', held by ' + ', '.join(finalizers) if finalizers else ''}")
+        check = self.check(live, step.scope)
+        if self.success_when or live["kind"] != "Pod":
+            return check
+        if self.for_ == "ready" and runs_once(live) and check.status is Status.UNKNOWN:
+            return self.check({**live, "spec": {**live["spec"], "restartPolicy": "Always"}}, step.scope)
+        if self.for_ == "finished" and not runs_once(live):
+            return failure("NeverFinishes", "its restartPolicy is Always")
+        return check
+
+
+class Surveyed(BaseModel):
+    version: int | None = None  # of the latest full list
+
+
+class Wait(Template):
+    """Waits until objects that already exist, or will, are ready, finished or gone."""
+
+    nature = Nature.WAIT
+
+    wait: WaitBody
+
+    @property
+    def poll_backoff(self) -> Backoff:
+        return self.wait.backoff
+
+    def start(self, step: Step) -> None:
+        step.watch(Interest.in_target(self.wait.target.within(step.namespace)))
+        step.report("Waiting", f"Waiting for {self.wait.target}.")
+        step.poll_now()
+
+    def poll(self, step: Step) -> Effect:
+        return Survey(target=self.wait.target.within(step.namespace))
+
+    def on_outcome(self, step: Step, outcome: Outcome) -> None:
+        if outcome.failure and outcome.failure.reason in ("Forbidden", "Invalid"):
+            step.fail(outcome.failure.reason, outcome.failure.message)
+        elif outcome.failure and not (
+            outcome.failure.reason == "UnknownKind" and self.wait.for_ == "deleted"
+        ):
+            step.report("Waiting", f"Waiting for {self.wait.target}: {outcome.failure.message}")
+        else:
+            self._on_survey(step, outcome.result.get("objects", []), outcome.result.get("version", 0))
+
+    def _on_survey(self, step: Step, objects: list[Json], version: int) -> None:
+        surveyed, listed = step.memory(Surveyed), {ObjectRef.of(live).identity for live in objects}
+        for identity, entry in step.memory(Roster).entries.items():
+            if identity not in listed and (not version or entry.version <= version):
+                entry.gone = True
+        for live in objects:
+            self._record(step, live, deleted=False)
+        surveyed.version = max(version, surveyed.version or 0)
+        self._follow(step)
+
+    def on_sighting(self, step: Step, sighting: Sighting) -> None:
+        version = version_of(sighting.object)
+        if not version or version > (step.memory(Surveyed).version or 0):
+            self._record(step, sighting.object, sighting.deleted)
+            self._follow(step)
+
+    def _record(self, step: Step, live: Json, deleted: bool) -> None:
+        entry = step.memory(Roster).admit(live, step.now)
+        if entry is None:
+            return
+        going = deleted or bool(dig(live, "metadata", "deletionTimestamp"))
+        if self.wait.for_ == "deleted":
+            entry.gone, entry.check = deleted, self.wait.judge(live, step)
+            return
+        if "spec" in live or not deleted:
+            entry.check = self.wait.judge({**live, HINTS: entry.hints}, step)
+        # A Job that finishes and vanishes at once has still finished.
+        has_result = live["kind"] != "Pod" and runs_once(live) and entry.check.status is not Status.UNKNOWN
+        entry.gone = going and not has_result
+
+    def on_timer(self, step: Step, name: str) -> None:
+        self._follow(step)
+
+    def _follow(self, step: Step) -> None:
+        roster = step.memory(Roster)
+        if step.memory(Surveyed).version is None:
+            return
+        roster.fail_silent_kinds(step)
+        if failed := roster.having(Status.FAILURE):
+            step.fail(failed[0].check.reason, str(failed[0]))
+        elif unmet := roster.having(Status.UNKNOWN):
+            step.report("Waiting", waiting_for([str(entry) for entry in unmet]))
+        elif self.wait.for_ == "deleted" or roster.having(Status.SUCCESS):
+            step.conclude(Phase.SUCCEEDED, self.wait.for_.capitalize())
+        else:
+            step.report("Waiting", f"Waiting for {self.wait.target}: there is none yet.")

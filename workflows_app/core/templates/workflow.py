@@ -1,0 +1,89 @@
+"""The fields of a workflow apart from its templates."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import Field, model_validator
+
+from workflows_app.core.faults.selector import PodSelector
+from workflows_app.core.fields import CountOrPercent, Duration, Name, Schema
+from workflows_app.core.objects import Json
+from workflows_app.core.timetable import Timetable
+
+
+class Parameter(Schema):
+    name: str = Field(pattern=r"^[A-Za-z_][-A-Za-z0-9_]*$")
+    type: Literal["string", "integer", "number", "boolean", "list"] = "string"
+    default: Any = None
+    """Without one, the parameter is required."""
+    enum: list[Any] | None = Field(None, min_length=1)
+    description: str = ""
+    secret: bool = False
+    """The value is stored encrypted and never shown."""
+
+
+class Cron(Schema):
+    schedule: Timetable
+    timezone: str = "UTC"
+    concurrency_policy: Literal["Forbid", "Allow", "Replace"] = "Forbid"
+    starting_deadline_seconds: float | None = Field(None, gt=0)
+
+    @model_validator(mode="after")
+    def _knows_the_zone(self) -> Self:
+        try:
+            ZoneInfo(self.timezone)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(f"{self.timezone!r} is not a time zone such as Europe/Berlin") from None
+        return self
+
+
+class Safety(Schema):
+    namespaces: list[str] = Field(default_factory=list)
+    """Namespaces that the run may touch besides its own."""
+    max_targets: int | None = Field(None, ge=1)
+    min_healthy: CountOrPercent | None = None
+    healthy_selector: PodSelector | None = None
+
+
+class GarbageCollection(Schema):
+    mode: Literal["active", "passive"] = "active"
+    revision_history_limit: int = Field(10, ge=0)
+
+
+class WorkflowSpec(Schema):
+    entry: Name
+    """The first template."""
+    parameters: list[Parameter] = Field(default_factory=list)
+    timeout: Duration = 24 * 3600
+    """The run fails after this long."""
+    on_exit: Name | None = None
+    """A template that runs at every end, abort included."""
+    on_exit_timeout: Duration = 300
+    ephemeral_namespace: bool = False
+    """Run in a fresh namespace, deleted at the end."""
+    keep_on_failure: Duration | None = None
+    """How long a failed run's objects stay for debugging."""
+    locks: list[Name] = Field(default_factory=list)
+    cron: Cron | None = None
+    safety: Safety = Field(default_factory=Safety)
+    gc: GarbageCollection | None = None
+
+    def unsupported(self) -> list[str]:
+        options = {
+            "locks": self.locks,
+            "cron": self.cron,
+            "gc": self.gc,
+            "safety.maxTargets": self.safety.max_targets,
+            "safety.minHealthy": self.safety.min_healthy is not None,
+        }
+        return [name for name, used in options.items() if used]
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A loaded file, in pullcord's own dialect and with its `${{ }}` still in place."""
+
+    name: str
+    namespace: str | None
+    spec: Json
