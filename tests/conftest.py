@@ -1,0 +1,129 @@
+"""Options and fixtures for all tests. The product is imported late, so that pure tests start fast."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+from hypothesis import settings
+
+if TYPE_CHECKING:
+    from tests.support.kube import Kubectl
+    from tests.support.proxy import ApiProxy
+    from workflows_app.cluster.connection import Cluster
+    from workflows_app.sandbox.control import Sandbox
+
+NODE = pytest.StashKey[str]()
+BORROWED_HOME = pytest.StashKey[Path | None]()
+_PERSONAL_SETTINGS = ("PULLCORD_", "KUBERNETES_SERVICE_", "DATABASE_URL", "REDIS_URL")
+_SKIP_REASONS = {
+    "real": "needs containers that really run: make test NODE=real",
+    "simulated": "needs the simulated node's scripted pods: make test",
+}
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("quick")
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--node", choices=list(_SKIP_REASONS), default="simulated", help="the sandbox's node")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.stash[NODE], config.stash[BORROWED_HOME] = config.getoption("--node"), None
+    if home := os.environ.get("PULLCORD_TEST_SANDBOX"):
+        from workflows_app.sandbox.control import Sandbox
+
+        if node := Sandbox(Path(home)).node:
+            config.stash[NODE], config.stash[BORROWED_HOME] = node, Path(home)
+    _hide_personal_settings(config)
+
+
+def _hide_personal_settings(config: pytest.Config) -> None:
+    """Done before collection, so that it also covers imports and fixtures of every scope."""
+    environment, folder = pytest.MonkeyPatch(), tempfile.TemporaryDirectory(prefix="pullcord-tests-")
+    config.add_cleanup(folder.cleanup)
+    config.add_cleanup(environment.undo)
+    for name in [name for name in os.environ if name.startswith(_PERSONAL_SETTINGS)]:
+        environment.delenv(name)
+    environment.setenv("KUBECONFIG", f"{folder.name}/no-kubeconfig")
+    environment.setenv("PULLCORD_HOME", f"{folder.name}/home")
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    for item in items:
+        for node, reason in _SKIP_REASONS.items():
+            if node != config.stash[NODE] and item.get_closest_marker(node):
+                item.add_marker(pytest.mark.skip(reason=reason))
+    # A small machine has room for one sandbox, so tests that start their own go before the shared one.
+    items.sort(key=lambda item: "own_sandbox" not in getattr(item, "fixturenames", ()))
+
+
+@pytest.fixture(scope="session")
+def node(pytestconfig: pytest.Config) -> str:
+    return pytestconfig.stash[NODE]
+
+
+@pytest.fixture(scope="session")
+def sandbox(
+    pytestconfig: pytest.Config, tmp_path_factory: pytest.TempPathFactory, node: str
+) -> Iterator[Sandbox]:
+    from workflows_app.sandbox.control import Sandbox
+
+    home = pytestconfig.stash[BORROWED_HOME] or tmp_path_factory.mktemp("home")
+    with Sandbox(home).session(node) as running:
+        yield running
+
+
+@pytest.fixture
+def own_sandbox(pytestconfig: pytest.Config, tmp_path: Path) -> Iterator[Sandbox]:
+    """A sandbox that is still down, in a home too long for a socket's path."""
+    from workflows_app.sandbox.control import Sandbox
+
+    if pytestconfig.stash[BORROWED_HOME]:
+        pytest.skip("starts a sandbox of its own: unset PULLCORD_TEST_SANDBOX")
+    own = Sandbox(tmp_path / ("a long home " * 10).strip())
+    yield own
+    own.down()
+
+
+@pytest.fixture(scope="session")
+def cluster(sandbox: Sandbox) -> Cluster:
+    from workflows_app.cluster.connection import Cluster
+
+    return Cluster(str(sandbox.kubeconfig))
+
+
+@pytest.fixture
+def namespace(cluster: Cluster) -> Iterator[str]:
+    from tests.support.waiting import wait_for
+    from workflows_app.cluster.read import get
+    from workflows_app.cluster.write import create
+    from workflows_app.core.objects import ObjectRef
+
+    name = f"test-{secrets.token_hex(4)}"
+    create(cluster, {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
+    wait_for(lambda: get(cluster, ObjectRef("v1", "ServiceAccount", name, "default")), what="its account")
+    wait_for(lambda: get(cluster, ObjectRef("v1", "ConfigMap", name, "kube-root-ca.crt")), what="its CA")
+    yield name
+    cluster.send("DELETE", f"/api/v1/namespaces/{name}")
+
+
+@pytest.fixture
+def kubectl(sandbox: Sandbox, namespace: str) -> Kubectl:
+    from tests.support.kube import Kubectl
+
+    return Kubectl(sandbox, namespace)
+
+
+@pytest.fixture
+def api_proxy(sandbox: Sandbox, tmp_path: Path) -> Iterator[ApiProxy]:
+    from tests.support.proxy import ApiProxy
+
+    with ApiProxy(sandbox.kubeconfig.with_name("internal.kubeconfig"), tmp_path) as proxy:
+        yield proxy

@@ -1,0 +1,76 @@
+"""`pullcord sandbox`: the built-in Kubernetes."""
+
+import os
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from workflows_app.sandbox.control import Sandbox
+
+app = typer.Typer(help="A private Kubernetes on this machine.", no_args_is_help=True)
+
+
+class NodeChoice(StrEnum):
+    auto = "auto"
+    real = "real"
+    simulated = "simulated"
+
+
+@app.command()
+def up(
+    node: Annotated[
+        NodeChoice | None,
+        typer.Option(help="Containers only run on the real node. Default: PULLCORD_SANDBOX_NODE, or auto."),
+    ] = None,
+) -> None:
+    """Start the sandbox, and return when it is ready."""
+    sandbox = _sandbox()
+    sandbox.up(node.value if node else None)
+    typer.echo(f"The sandbox is up, with the {sandbox.node} node. Its kubeconfig is {sandbox.kubeconfig}")
+
+
+@app.command()
+def down() -> None:
+    """Remove the sandbox and everything in it."""
+    sandbox = _sandbox()
+    was_up = sandbox.is_up()
+    sandbox.down()
+    typer.echo("The sandbox is removed." if was_up else "No sandbox is up.")
+
+
+@app.command()
+def kubeconfig() -> None:
+    """Print the path of the sandbox's kubeconfig."""
+    typer.echo(_running_sandbox().kubeconfig)
+
+
+@app.command(
+    add_help_option=False,
+    context_settings={
+        "allow_extra_args": True,
+        "ignore_unknown_options": True,
+        "allow_interspersed_args": False,
+    },
+)
+def kubectl(context: typer.Context) -> None:
+    """Run kubectl against the sandbox."""
+    sandbox = _running_sandbox()
+    os.execve(sandbox.kubectl, ["kubectl", *context.args], os.environ | sandbox.kubectl_environment)
+
+
+def _sandbox() -> "Sandbox":
+    from workflows_app.environment import home
+    from workflows_app.sandbox.control import Sandbox
+
+    return Sandbox(home())
+
+
+def _running_sandbox() -> "Sandbox":
+    from workflows_app.sandbox.errors import SandboxError
+
+    sandbox = _sandbox()
+    if not sandbox.is_up():
+        raise SandboxError("No sandbox is up. Start one with `pullcord sandbox up`.")
+    return sandbox

@@ -1,0 +1,80 @@
+"""What can go wrong with a cluster. No status code is compared above this package."""
+
+import json
+
+from workflows_app.core.objects import Json
+
+MESSAGE_LIMIT = 1000
+
+
+class ClusterError(Exception):
+    def __init__(self, message: str = "") -> None:
+        super().__init__(message if len(message) <= MESSAGE_LIMIT else message[: MESSAGE_LIMIT - 1] + "…")
+
+
+class NotFound(ClusterError):
+    """The object is absent."""
+
+
+class Conflict(ClusterError):
+    """The object exists already, has changed, or has a field that another manager owns."""
+
+
+class Forbidden(ClusterError):
+    """Access rules, a quota or an admission policy refused the request."""
+
+
+class Invalid(ClusterError):
+    """The request is wrong, and will be wrong the next time too."""
+
+
+class Unavailable(ClusterError):
+    """There is no answer. A write may or may not have happened."""
+
+
+class Expired(Unavailable):
+    """The server no longer has the version that a list or a watch wanted to continue from."""
+
+
+class UnknownKind(ClusterError):
+    """The cluster answered, and does not serve this kind."""
+
+
+class BadKubeconfig(ClusterError):
+    """The kubeconfig is missing, is broken or lacks the context."""
+
+
+class CommandInterrupted(ClusterError):
+    """A command was started in a container, and its outcome is unknown."""
+
+
+_BY_CODE: dict[int, type[ClusterError]] = {
+    403: Forbidden,
+    404: NotFound,
+    409: Conflict,
+    410: Expired,
+    **dict.fromkeys((400, 405, 406, 413, 415, 422), Invalid),
+}
+
+
+def parse_status(body: bytes) -> Json | None:
+    """The API server's own account of a failure, if `body` is one."""
+    try:
+        status = json.loads(body)
+    except (ValueError, RecursionError):
+        return None
+    is_status = isinstance(status, dict) and (status.get("apiVersion"), status.get("kind")) == (
+        "v1",
+        "Status",
+    )
+    return status if is_status else None
+
+
+def error_for(code: int, body: bytes) -> ClusterError:
+    message = (parse_status(body) or {}).get("message") or body.decode(errors="replace").strip()
+    if code == 401:
+        message = f"the cluster does not accept these credentials: {message}"
+    # The API server reports a manifest that does not fit its schema as an internal error.
+    if code == 500 and message.startswith("failed to create typed patch object"):
+        return Invalid(message)
+    return _BY_CODE.get(code, Unavailable)(message or f"HTTP {code}")

@@ -1,0 +1,85 @@
+"""Runs a command in a container."""
+
+import json
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from websockets.exceptions import ConnectionClosed
+
+from workflows_app.cluster.channels import open_channels
+from workflows_app.cluster.connection import REQUEST_TIMEOUT, Cluster, pod_path
+from workflows_app.cluster.errors import ClusterError, CommandInterrupted, Invalid
+from workflows_app.cluster.excerpt import Excerpt
+from workflows_app.core.objects import Json, dig
+
+STDOUT, STDERR, OUTCOME = 1, 2, 3
+CANCEL_CHECK_SECONDS = 0.2
+
+
+@dataclass(frozen=True, slots=True)
+class CommandResult:
+    exit_code: int
+    stdout: bytes
+    stderr: bytes
+
+
+def run_command(
+    cluster: Cluster,
+    namespace: str,
+    pod: str,
+    container: str | None,
+    command: Sequence[str],
+    *,
+    timeout: float,
+    limit_bytes: int,
+    cancelled: Callable[[], bool],
+) -> CommandResult:
+    """Kubernetes cannot stop a command: after CommandInterrupted it may still be running."""
+    deadline = time.monotonic() + timeout
+    container = container or _default_container(cluster.request("GET", pod_path(namespace, pod)))
+    query = [("container", container), ("stdout", "true"), ("stderr", "true")]
+    query += [("command", word) for word in command]
+    output = {STDOUT: Excerpt(limit_bytes), STDERR: Excerpt(limit_bytes)}
+    if cancelled():
+        raise CommandInterrupted("the command was cancelled")
+
+    path = f"{pod_path(namespace, pod)}/exec"
+    with open_channels(cluster, path, query, timeout=min(timeout, REQUEST_TIMEOUT)) as channels:
+        next_check = time.monotonic() + CANCEL_CHECK_SECONDS
+        while (now := time.monotonic()) < deadline:
+            if now >= next_check:
+                if cancelled():
+                    raise CommandInterrupted("the command was cancelled")
+                next_check = now + CANCEL_CHECK_SECONDS
+            try:
+                message = channels.recv(min(deadline, next_check) - now, decode=False)
+            except TimeoutError:
+                continue
+            except ConnectionClosed as error:
+                raise CommandInterrupted("the connection was lost while the command ran") from error
+            if len(message) < 2:
+                continue
+            if message[0] == OUTCOME:
+                exit_code = _exit_code(json.loads(message[1:]))
+                return CommandResult(exit_code, bytes(output[STDOUT]), bytes(output[STDERR]))
+            output[message[0]].add(message[1:])
+    raise CommandInterrupted(f"the command did not finish in {timeout:g} s")
+
+
+def _default_container(pod: Json) -> str:
+    chosen = dig(pod, "metadata", "annotations", "kubectl.kubernetes.io/default-container")
+    return str(chosen or pod["spec"]["containers"][0]["name"])
+
+
+def _exit_code(outcome: Json) -> int:
+    if outcome.get("status") == "Success":
+        return 0
+    for cause in dig(outcome, "details", "causes") or []:
+        if cause.get("reason") == "ExitCode":
+            return int(cause["message"])
+    message = outcome.get("message") or "the command failed without an exit code"
+    failure: type[ClusterError] = (
+        Invalid if "unable to start container process" in message else CommandInterrupted
+    )
+    raise failure(message)

@@ -1,0 +1,80 @@
+"""Changes objects."""
+
+from typing import Any, Literal
+
+from workflows_app.cluster.connection import Cluster, segment
+from workflows_app.cluster.discovery import call, resolve
+from workflows_app.cluster.errors import Invalid
+from workflows_app.core.objects import Json, ObjectRef
+
+FIELD_MANAGER = "pullcord"
+_PATCH_TYPES = {
+    "merge": "application/merge-patch+json",
+    "json": "application/json-patch+json",
+    "strategic": "application/strategic-merge-patch+json",
+}
+
+
+def create(cluster: Cluster, manifest: Json) -> Json:
+    resource = resolve(cluster, manifest["apiVersion"], manifest["kind"])
+    path = resource.path(manifest["metadata"].get("namespace") or cluster.namespace)
+    return call(cluster, resource, "POST", path, query=_options(), body=manifest)
+
+
+def apply(cluster: Cluster, manifest: Json, *, force: bool = False, dry_run: bool = False) -> Json:
+    ref = ObjectRef.of(manifest)
+    resource = resolve(cluster, ref.api_version, ref.kind)
+    return call(
+        cluster,
+        resource,
+        "PATCH",
+        resource.path(ref.namespace or cluster.namespace, ref.name),
+        query=_options(dry_run) | ({"force": "true"} if force else {}),
+        body=manifest,
+        content_type="application/apply-patch+yaml",
+    )
+
+
+def patch(
+    cluster: Cluster,
+    ref: ObjectRef,
+    body: Any,
+    *,
+    style: Literal["merge", "json", "strategic"],
+    subresource: str = "",
+    dry_run: bool = False,
+) -> Json:
+    resource = resolve(cluster, ref.api_version, ref.kind)
+    path = resource.path(ref.namespace or cluster.namespace, ref.name)
+    if subresource:
+        if subresource not in resource.subresources:
+            cluster.resources.pop(ref.api_version, None)  # its definition may have gained one since
+            if subresource not in resolve(cluster, ref.api_version, ref.kind).subresources:
+                raise Invalid(f"{ref.kind} has no subresource {subresource!r}")
+        path += f"/{segment(subresource)}"
+    options = _options(dry_run)
+    return call(cluster, resource, "PATCH", path, query=options, body=body, content_type=_PATCH_TYPES[style])
+
+
+def delete(
+    cluster: Cluster,
+    ref: ObjectRef,
+    *,
+    uid: str,
+    propagation: Literal["Foreground", "Background"] | None,
+    grace_seconds: int | None = None,
+) -> None:
+    """Deletes the object only if it still is the one with `uid`: a namesake raises Conflict."""
+    resource = resolve(cluster, ref.api_version, ref.kind)
+    options: Json = {"preconditions": {"uid": uid or ""}, "propagationPolicy": propagation}
+    if grace_seconds is not None:
+        options["gracePeriodSeconds"] = grace_seconds
+    call(
+        cluster, resource, "DELETE", resource.path(ref.namespace or cluster.namespace, ref.name), body=options
+    )
+
+
+def _options(dry_run: bool = False) -> dict[str, str]:
+    return {"fieldManager": FIELD_MANAGER, "fieldValidation": "Strict"} | (
+        {"dryRun": "All"} if dry_run else {}
+    )

@@ -1,0 +1,1 @@
+"""A private Kubernetes made of the real control-plane programs."""

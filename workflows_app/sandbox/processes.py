@@ -1,0 +1,76 @@
+"""Starts the sandbox's programs, and notices when one of them ends."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import workflows_app
+from workflows_app.sandbox.errors import SandboxError
+from workflows_app.sandbox.packages import system_path
+from workflows_app.sandbox.state import State
+
+START_TIMEOUT = 120
+
+
+def python_module(module: str, *arguments: object) -> list[str]:
+    return [sys.executable, "-P", "-m", f"workflows_app.sandbox.{module}", *map(str, arguments)]
+
+
+def sandbox_environment() -> dict[str, str]:
+    """Next to nothing is inherited: proxies, ETCD_* and the user's KUBECONFIG must not reach the programs."""
+    inherited = {
+        name: os.environ[name] for name in ("HOME", "LD_LIBRARY_PATH", "TMPDIR") if name in os.environ
+    }
+    return inherited | {"PATH": system_path(), "PYTHONPATH": str(Path(workflows_app.__file__).parents[1])}
+
+
+class Processes:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._running: dict[str, subprocess.Popen[bytes]] = {}
+
+    def start(
+        self, name: str, command: Sequence[object], *, pass_fds: Sequence[int] = ()
+    ) -> subprocess.Popen[bytes]:
+        with self._state.log(name).open("ab") as log:
+            process = self._running[name] = subprocess.Popen(
+                [str(word) for word in command],
+                cwd=self._state.folder,
+                env=sandbox_environment(),
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                pass_fds=pass_fds,
+            )
+        return process
+
+    def wait_until(self, condition: Callable[[], bool], what: str) -> None:
+        deadline = time.monotonic() + START_TIMEOUT
+        while not condition():
+            self._check()
+            if time.monotonic() > deadline:
+                raise SandboxError(f"Gave up waiting for {what} after {START_TIMEOUT} s.")
+            time.sleep(0.05)
+
+    def supervise(self) -> None:
+        """Raises once a program ends. Meanwhile it reaps orphans, as a namespace's first process must."""
+        while True:
+            self._check()
+            pid, status = os.wait()
+            for process in self._running.values():
+                if process.pid == pid:
+                    process.returncode = os.waitstatus_to_exitcode(status)
+
+    def kill(self) -> None:
+        for process in self._running.values():
+            process.kill()
+        for process in self._running.values():
+            process.wait()
+
+    def _check(self) -> None:
+        for name, process in self._running.items():
+            if (code := process.poll()) is not None:
+                raise SandboxError(f"{name} ended with status {code}:\n{self._state.log_tail(name, 6)}")

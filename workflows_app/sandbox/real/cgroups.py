@@ -1,0 +1,42 @@
+"""The cgroup that holds a sandbox's containers: the one thing that namespaces do not take with them."""
+
+import hashlib
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from workflows_app.sandbox.errors import SandboxError
+
+
+def cgroup_name(folder: Path) -> str:
+    return "pullcord-" + hashlib.sha256(os.fsencode(folder)).hexdigest()[:12]
+
+
+def create_cgroups(folder: Path) -> str:
+    name = cgroup_name(folder)
+    try:
+        for hierarchy in _hierarchies():
+            (hierarchy / name).mkdir(exist_ok=True)
+            # Under cgroup v2 a controller only reaches a group whose parent hands it down.
+            with suppress(FileNotFoundError):
+                for controller in (hierarchy / "cgroup.controllers").read_text().split():
+                    with suppress(OSError):
+                        (hierarchy / "cgroup.subtree_control").write_text(f"+{controller}")
+    except OSError as error:
+        raise SandboxError(f"The real node needs to create cgroups: {error}") from error
+    return name
+
+
+def remove_cgroups(folder: Path) -> None:
+    for hierarchy in _hierarchies():
+        for group, _, _ in os.walk(hierarchy / cgroup_name(folder), topdown=False):
+            Path(group).rmdir()
+
+
+def _hierarchies() -> list[Path]:
+    try:
+        mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
+    except FileNotFoundError:
+        return []
+    points = [Path(point) for _, point, kind, *_ in mounts if kind in ("cgroup", "cgroup2")]
+    return [point for point in points if point.is_relative_to("/sys/fs/cgroup")]

@@ -1,0 +1,1 @@
+"""Nodes whose containers do not run: a small controller plays their kubelet."""

@@ -1,0 +1,27 @@
+"""The Node objects that simulated pods are scheduled onto."""
+
+from workflows_app.cluster.discovery import SIMULATED_LABEL
+from workflows_app.core.objects import Json
+from workflows_app.sandbox.programs import KUBERNETES_VERSION
+
+NODE_NAMES = tuple(f"node-{number}" for number in range(1, 5))
+NODE_ADDRESS = "127.0.0.1"
+_CAPACITY = {"cpu": "8", "memory": "32Gi", "ephemeral-storage": "100Gi", "pods": "2500"}
+
+
+def node_manifest(name: str, kubelet_port: int, now: str) -> Json:
+    labels = {SIMULATED_LABEL: "true", "kubernetes.io/hostname": name, "kubernetes.io/os": "linux"}
+    ready = {"type": "Ready", "status": "True", "reason": "KubeletReady", "message": "simulated"}
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": name, "labels": labels},
+        "status": {
+            "capacity": _CAPACITY,
+            "allocatable": _CAPACITY,
+            "conditions": [ready | {"lastHeartbeatTime": now, "lastTransitionTime": now}],
+            "addresses": [{"type": "InternalIP", "address": NODE_ADDRESS}],
+            "daemonEndpoints": {"kubeletEndpoint": {"Port": kubelet_port}},
+            "nodeInfo": {"kubeletVersion": f"v{KUBERNETES_VERSION}.0-simulated", "operatingSystem": "linux"},
+        },
+    }

@@ -1,0 +1,94 @@
+"""The files of one sandbox, shared by the process that controls it and those that run it."""
+
+import json
+import shutil
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from workflows_app.sandbox import locks
+from workflows_app.sandbox.errors import SandboxError
+from workflows_app.sandbox.nodes import Node
+from workflows_app.sandbox.real.cgroups import remove_cgroups
+
+REMOVAL_TIMEOUT = 20
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    folder: Path
+
+    @property
+    def control_lock(self) -> Path:
+        """Held while starting or stopping. It lies outside the folder, which it outlives."""
+        return self.folder.with_name(".sandbox.lock")
+
+    @property
+    def supervisor_lock(self) -> Path:
+        """Held by the supervisor for as long as it lives, and holding its process id."""
+        return self.folder / "supervisor.lock"
+
+    @property
+    def users_lock(self) -> Path:
+        """Shared by the commands that use the sandbox. Unless it is kept, it ends with the last of them."""
+        return self.folder / "users.lock"
+
+    @property
+    def kept(self) -> Path:
+        return self.folder / "kept"
+
+    @property
+    def ready(self) -> Path:
+        return self.folder / "ready.json"
+
+    @property
+    def kubeconfig(self) -> Path:
+        return self.folder / "kubeconfig"
+
+    def log(self, name: str) -> Path:
+        return self.folder / "log" / f"{name}.log"
+
+    def log_tail(self, name: str, lines: int) -> str:
+        return "\n".join(self.log(name).read_text(errors="replace").splitlines()[-lines:])
+
+    def announce(self, node: Node) -> None:
+        draft = self.ready.with_suffix(".draft")
+        draft.write_text(json.dumps({"node": node}))
+        draft.replace(self.ready)
+
+    def running_node(self) -> Node | None:
+        try:
+            node: Node = json.loads(self.ready.read_text())["node"]
+        except (FileNotFoundError, NotADirectoryError, ValueError):
+            return None
+        return node if locks.is_held(self.supervisor_lock) else None
+
+    def is_abandoned(self) -> bool:
+        return not self.kept.exists() and not locks.is_held(self.users_lock, shared=True)
+
+    def remove(self) -> None:
+        """Retries, because processes that were just killed hold on to their cgroups for a moment."""
+        deadline = time.monotonic() + REMOVAL_TIMEOUT
+        while True:
+            try:
+                remove_cgroups(self.folder)
+                self._remove_files()
+            except OSError as error:
+                if isinstance(error, PermissionError) or time.monotonic() > deadline:
+                    raise SandboxError(
+                        f"Cannot remove the sandbox: {error}. Run `pullcord sandbox down` as its owner."
+                    ) from error
+                time.sleep(0.05)
+            else:
+                return
+
+    def _remove_files(self) -> None:
+        if not self.folder.exists():
+            return
+        # That lock marks the folder as a sandbox, so it goes last in case this is interrupted.
+        for entry in sorted(self.folder.iterdir(), key=lambda path: path == self.users_lock):
+            if entry.is_dir() and not entry.is_symlink():
+                shutil.rmtree(entry)
+            else:
+                entry.unlink()
+        self.folder.rmdir()
