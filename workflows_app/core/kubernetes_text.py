@@ -42,8 +42,6 @@ def scalar_as_text(value: Any) -> Any:
     """A number or boolean as text; anything else as it is."""
     if isinstance(value, bool):
         return "true" if value else "false"
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
-        return str(int(value))
     return str(value) if isinstance(value, int | float) else value
 
 

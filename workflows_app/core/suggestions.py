@@ -4,13 +4,18 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
 
-# Comparing is slow, and a bad file may ask once for each of its thousands of names.
+# Comparing is slow, and a bad file may ask once for each of its many names.
 _MOST_CANDIDATES = 300
 _LONGEST_WORD = 64
 
 
+def closest(word: str, candidates: Iterable[str]) -> str | None:
+    by_lower_case = {name[:_LONGEST_WORD].lower(): name for name in islice(candidates, _MOST_CANDIDATES)}
+    close = get_close_matches(word[:_LONGEST_WORD].lower(), by_lower_case, n=1, cutoff=0.7)
+    return by_lower_case[close[0]] if close else None
+
+
 def did_you_mean(word: str, candidates: Iterable[str]) -> str:
     """A clause to append to a message, or nothing if no candidate is close."""
-    by_lower_case = {candidate.lower(): candidate for candidate in islice(candidates, _MOST_CANDIDATES)}
-    close = get_close_matches(word[:_LONGEST_WORD].lower(), by_lower_case, n=1, cutoff=0.7)
-    return f"; did you mean {by_lower_case[close[0]]!r}?" if close else ""
+    meant = closest(word, candidates)
+    return f"; did you mean {meant!r}?" if meant else ""

@@ -9,7 +9,13 @@ from workflows_app.core.expressions.budget import configure
 from workflows_app.core.expressions.errors import ExpressionError, MissingField
 from workflows_app.core.expressions.evaluation import evaluate, holds, values_seen
 from workflows_app.core.expressions.patterns import check_pattern, search
-from workflows_app.core.expressions.placeholders import escape, expressions_in, has_placeholders, render
+from workflows_app.core.expressions.placeholders import (
+    escape,
+    expressions_in,
+    has_placeholders,
+    render,
+    sole_expression,
+)
 from workflows_app.core.expressions.references import References, check_syntax, references
 
 __all__ = [
@@ -27,5 +33,6 @@ __all__ = [
     "references",
     "render",
     "search",
+    "sole_expression",
     "values_seen",
 ]

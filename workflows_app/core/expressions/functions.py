@@ -34,6 +34,10 @@ def _double_from_text(text: str) -> float:
         raise OperationError(f"{text!r:.60} is not a number") from None
 
 
+def _double_as_text(number: float) -> str:
+    return str(number).removesuffix(".0")
+
+
 def _bool_from_text(text: str) -> bool:
     if text.lower() not in ("true", "t", "1", "false", "f", "0"):
         raise OperationError(f"{text!r:.60} is neither true nor false")
@@ -131,9 +135,10 @@ _SIMPLE: _Overloads = {
     "double": {"int|double": float, "string": _double_from_text, "duration": timedelta.total_seconds},
     "bool": {"bool": _unchanged, "string": _bool_from_text},
     "string": {
-        "string|int|double|bool": as_text,
+        "string|int|bool": as_text,
+        "double": _double_as_text,
         "timestamp": format_timestamp,
-        "duration": lambda length: f"{as_text(length.total_seconds())}s",
+        "duration": lambda length: f"{_double_as_text(length.total_seconds())}s",
     },
     "duration": {"duration": _unchanged, "string": _duration_from_text},
     "timestamp": {

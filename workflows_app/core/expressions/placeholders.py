@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from workflows_app.core.expressions.budget import Budget
@@ -34,6 +35,15 @@ def escape(value: Any) -> Any:
 
 def expressions_in(text: str) -> list[str]:
     return [expression for _, expression in _parts(text) if expression is not None]
+
+
+def sole_expression(text: str) -> str | None:
+    """The expression, if `text` is one well-formed placeholder and nothing else."""
+    with suppress(ExpressionError):
+        match list(_parts(text)):
+            case [("", expression), ("", None)]:
+                return expression
+    return None
 
 
 def render(value: Any, scope: Mapping[str, Any]) -> Any:

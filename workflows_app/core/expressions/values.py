@@ -67,6 +67,4 @@ def as_text(value: Any) -> str:
     """A JSON value as it reads inside a longer string."""
     if isinstance(value, str):
         return value
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
-        return str(int(value))
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

@@ -1,0 +1,67 @@
+"""`pullcord lint`."""
+
+import json
+from dataclasses import asdict
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from workflows_app.core.objects import Json
+from workflows_app.environment import BadSetting
+
+INVALID = 2
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+def lint(
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="Workflow files; - is standard input.")
+    ],
+    output: Annotated[
+        Format, typer.Option("--output", "-o", help="json includes each definition.")
+    ] = Format.TEXT,
+) -> None:
+    """Check workflow files, with no cluster, database or server."""
+    try:
+        results = [_check(path, speak=output is Format.TEXT) for path in files]
+    except BadSetting as error:
+        typer.echo(str(error), err=True)
+        raise typer.Exit(INVALID) from error
+    valid = all(result["valid"] for result in results)
+    if output is Format.JSON:
+        typer.echo(json.dumps({"valid": valid, "files": results}, indent=2))
+    if not valid:
+        raise typer.Exit(INVALID)
+
+
+def _check(path: str, *, speak: bool) -> Json:
+    # Imported here so that the other commands do not pay for the schemas.
+    from workflows_app.cli.files import load_file
+    from workflows_app.core.language.loader import as_document, unsupported
+    from workflows_app.core.language.problems import InvalidWorkflow
+
+    try:
+        definition = load_file(path)
+    except InvalidWorkflow as error:
+        if speak:
+            typer.echo(str(error), err=True)
+        errors = [asdict(problem) for problem in error.problems]
+        return {"file": path, "valid": False, "errors": errors, "warnings": [], "definition": None}
+    warnings = [f"this release cannot run {feature}" for feature in unsupported(definition)]
+    if speak:
+        shown = path.encode(errors="replace").decode()
+        for warning in warnings:
+            typer.echo(f"{shown}: warning: {warning}", err=True)
+        typer.echo(f"{shown}: ok")
+    return {
+        "file": path,
+        "valid": True,
+        "errors": [],
+        "warnings": warnings,
+        "definition": as_document(definition),
+    }

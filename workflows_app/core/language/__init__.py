@@ -1,0 +1,1 @@
+"""Turns workflow files into checked definitions."""

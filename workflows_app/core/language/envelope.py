@@ -1,0 +1,24 @@
+"""The fields around a workflow's spec."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from workflows_app.core.fields import Name, Schema
+
+API_VERSION = "pullcord.dev/v1"
+
+
+class Metadata(Schema):
+    name: Name
+    """Runs, revisions and baselines are grouped by it."""
+    namespace: Annotated[str, Field(pattern=r"^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$")] | None = None
+    """Where it runs, unless the command or the request says otherwise."""
+    labels: dict[str, str] = Field(default_factory=dict)
+    annotations: dict[str, str] = Field(default_factory=dict)
+
+
+class Envelope(Schema):
+    api_version: Literal["pullcord.dev/v1"]
+    kind: Literal["Workflow"]
+    metadata: Metadata

@@ -1,0 +1,85 @@
+"""The language as a JSON Schema, for editors. `lint` knows more: names, cycles and expressions."""
+
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema, models_json_schema
+
+from workflows_app.core.fields import Schema
+from workflows_app.core.language.envelope import Envelope
+from workflows_app.core.language.scopes import FIXED_FIELDS
+from workflows_app.core.objects import Json
+from workflows_app.core.templates.registry import TEMPLATE_TYPES
+from workflows_app.core.templates.workflow import WorkflowSpec
+
+_PLACEHOLDER = {"type": "string", "pattern": r"\$\{\{", "description": "Filled in when the step starts."}
+_FIXED_BY_MODEL = {
+    "WorkflowSpec": {"entry", "onExit", "parameters"},
+    "ScheduleBody": {"template"},
+    **{model.__name__: FIXED_FIELDS for model in TEMPLATE_TYPES.values()},
+}
+_FIXED_MODELS = {"Envelope", "Metadata", "Parameter", "DagBody", "DagTask", "Branch"}
+
+
+class _WithoutTitles(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def workflow_schema() -> Json:
+    models: list[type[Schema]] = [Envelope, WorkflowSpec, *TEMPLATE_TYPES.values()]
+    links, generated = models_json_schema(
+        [(model, "validation") for model in models], schema_generator=_WithoutTitles
+    )
+    definitions: Json = generated["$defs"]
+    for name, definition in definitions.items():
+        properties = definition.get("properties", {})
+        for field, schema in properties.items():
+            fixed = name in _FIXED_MODELS or field in _FIXED_BY_MODEL.get(name, ())
+            properties[field] = _loosened(schema, placeholders=not fixed)
+    definitions["Placeholder"] = _PLACEHOLDER
+    definitions["Template"] = {
+        "type": "object",
+        "required": ["name", "templateType"],
+        "properties": {"templateType": {"enum": list(TEMPLATE_TYPES)}},
+        # Unlike oneOf, this lets an editor complete and complain for the one type that is meant.
+        "allOf": [
+            {
+                "if": {"required": ["templateType"], "properties": {"templateType": {"const": kind}}},
+                "then": links[model, "validation"],
+            }
+            for kind, model in TEMPLATE_TYPES.items()
+        ],
+    }
+    spec, envelope = definitions["WorkflowSpec"], definitions.pop("Envelope")
+    spec["properties"]["templates"] = {"type": "array", "minItems": 1, "items": {"$ref": "#/$defs/Template"}}
+    spec["required"].append("templates")
+    envelope["properties"]["spec"] = links[WorkflowSpec, "validation"]
+    envelope["required"].append("spec")
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **envelope,
+        "title": "pullcord workflow",
+        "patternProperties": {"^x-": {}},
+        "$defs": definitions,
+    }
+
+
+def _loosened(schema: Json, *, placeholders: bool) -> Json:
+    """Also allows what the loader does: `${{ }}` for a value, and text that is not quoted."""
+    notes = {key: schema[key] for key in ("description", "default") if schema.get(key) is not None}
+    rules = {key: value for key, value in schema.items() if key not in ("description", "default")}
+    choices = [_with_loose_parts(choice, placeholders) for choice in rules.get("anyOf", [rules])]
+    if placeholders and not any(
+        "type" in choice and "string" in choice["type"] and len(choice) == 1 for choice in choices
+    ):
+        choices.append({"$ref": "#/$defs/Placeholder"})
+    return notes | (choices[0] if len(choices) == 1 else {"anyOf": choices})
+
+
+def _with_loose_parts(schema: Json, placeholders: bool) -> Json:
+    if schema.get("type") == "string" and not schema.keys() & {"enum", "const"}:
+        return schema | {"type": ["string", "number", "boolean"]}
+    parts = {
+        key: schema[key] for key in ("items", "additionalProperties") if isinstance(schema.get(key), dict)
+    }
+    return schema | {key: _loosened(part, placeholders=placeholders) for key, part in parts.items()}

@@ -1,0 +1,113 @@
+"""From the bytes of a file to a checked definition, and back to text."""
+
+import json
+
+from workflows_app.core.expressions import has_placeholders
+from workflows_app.core.language.composer import SizeAllowance
+from workflows_app.core.language.conversion import Converter
+from workflows_app.core.language.declarations import read_parameters
+from workflows_app.core.language.dialects import assemble
+from workflows_app.core.language.envelope import API_VERSION, Envelope
+from workflows_app.core.language.graph import Link
+from workflows_app.core.language.includes import FileReader, Includer
+from workflows_app.core.language.manifests import objects_in
+from workflows_app.core.language.nodes import ListNode, MapNode
+from workflows_app.core.language.problems import InvalidWorkflow, Problem, Report
+from workflows_app.core.language.reading import read_documents
+from workflows_app.core.language.shapes import FREE
+from workflows_app.core.language.steps import Steps
+from workflows_app.core.language.validation import ask, draft, validate
+from workflows_app.core.limits import Limits
+from workflows_app.core.objects import Json
+from workflows_app.core.templates.registry import TEMPLATE_TYPES
+from workflows_app.core.templates.workflow import Definition, WorkflowSpec
+
+__all__ = ["FileReader", "as_document", "dump", "load", "unsupported"]
+
+
+def load(source: bytes | str, filename: str, limits: Limits, files: FileReader | None = None) -> Definition:
+    """Raises InvalidWorkflow with every problem. Without `files`, a workflow that names any is refused."""
+    try:
+        return _load(source, filename, limits, files)
+    except RecursionError:
+        message = f"the file is nested too deeply to be read; lower {Limits.setting('nesting')}"
+        raise InvalidWorkflow([Problem(filename, 1, 1, "", message)]) from None
+
+
+def as_document(definition: Definition) -> Json:
+    metadata = {"name": definition.name} | (
+        {"namespace": definition.namespace} if definition.namespace else {}
+    )
+    return {"apiVersion": API_VERSION, "kind": "Workflow", "metadata": metadata, "spec": definition.spec}
+
+
+def dump(definition: Definition) -> str:
+    """JSON that loads to an equal definition, and needs no other file."""
+    return json.dumps(as_document(definition), ensure_ascii=False, separators=(",", ":"))
+
+
+def unsupported(definition: Definition) -> list[str]:
+    """What the workflow uses that is valid, but that this release cannot run."""
+    own = {key: value for key, value in definition.spec.items() if key != "templates"}
+    found = ask(draft(WorkflowSpec, own).unsupported) or []
+    for source in definition.spec["templates"]:
+        found += ask(draft(TEMPLATE_TYPES[source["templateType"]], source).unsupported) or []
+    return [feature for feature in dict.fromkeys(found) if not has_placeholders(feature)]
+
+
+def _load(source: bytes | str, filename: str, limits: Limits, files: FileReader | None) -> Definition:
+    report, allowance = Report(), SizeAllowance(limits)
+    objects = list(objects_in(read_documents(source, filename, allowance, report), report))
+    if not objects:
+        empty = Problem(filename, 1, 1, "", "the file holds no workflow and no Kubernetes object")
+        raise InvalidWorkflow(report.problems or [empty])
+    assembly = assemble(objects, report)
+    metadata = _read_metadata(assembly.document, report)
+    spec, node = {}, assembly.document.get("spec")
+    if isinstance(node, MapNode):
+        steps = Steps(Includer(files, allowance, report), report, foreign=assembly.foreign)
+        spec = _read_spec(node, steps, Converter(report, foreign=assembly.foreign), report, limits)
+    else:
+        report.add(node or assembly.document, "the field 'spec' is required, and must be a mapping")
+    report.raise_if_any()
+    return Definition(metadata["name"], metadata.get("namespace"), spec)
+
+
+def _read_metadata(document: MapNode, report: Report) -> Json:
+    metadata = document.get("metadata")
+    if isinstance(metadata, MapNode):
+        # They are not kept, so any text may stand in them.
+        document = document.updated(metadata=metadata.without("labels", "annotations"))
+    envelope = Converter(report, foreign=True).model(
+        document.without("spec"), Envelope, overrides={"spec": FREE}
+    )
+    if has_placeholders(envelope):
+        report.add(document.nearest(["metadata"]), "${{ }} can be used only inside spec")
+    validate(Envelope, envelope, document, report)
+    found: Json = envelope.get("metadata", {})
+    return found
+
+
+def _read_spec(node: MapNode, steps: Steps, converter: Converter, report: Report, limits: Limits) -> Json:
+    parameters = node.items_at("parameters")
+    apart = ("templates", "parameters") if parameters else ("templates",)
+    spec = converter.model(node.without(*apart), WorkflowSpec, overrides={"templates": FREE})
+    if parameters:
+        spec["parameters"] = read_parameters(parameters, converter, report)
+    validate(WorkflowSpec, spec, node, report)
+    templates = node.get("templates")
+    if not isinstance(templates, ListNode) or not templates.items:
+        report.add(
+            templates or node, "the field 'templates' is required, and must be a list that is not empty"
+        )
+        return spec
+    for template in templates.items:
+        steps.read(template)
+    roots = [
+        Link(name, node.nearest([field]))
+        for field in ("entry", "onExit")
+        if (name := node.text_at(field)) and not has_placeholders(name)
+    ]
+    names = [name for parameter in parameters if (name := parameter.text_at("name"))]
+    steps.check_together(roots, names, converter.uses, limits)
+    return spec | {"templates": steps.sources}

@@ -1,0 +1,64 @@
+"""Finds the Kubernetes objects in a file's documents."""
+
+from collections.abc import Iterable, Iterator
+
+from workflows_app.core.language.nodes import ListNode, MapNode, Node
+from workflows_app.core.language.problems import Report
+
+_SET_BY_THE_SERVER = (
+    "creationTimestamp",
+    "deletionGracePeriodSeconds",
+    "deletionTimestamp",
+    "generation",
+    "managedFields",
+    "resourceVersion",
+    "selfLink",
+    "uid",
+)
+_ANNOTATIONS_OF_TOOLS = (
+    "kubectl.kubernetes.io/last-applied-configuration",
+    "deployment.kubernetes.io/revision",
+)
+
+
+def objects_in(documents: Iterable[Node], report: Report) -> Iterator[MapNode]:
+    """Opens each `List`, and drops what `kubectl get -o yaml` adds to an object."""
+    for document in documents:
+        if isinstance(document, ListNode):
+            yield from objects_in(document.items, report)
+        elif not isinstance(document, MapNode):
+            report.add(document, "expected a Workflow or a Kubernetes object, with apiVersion and kind")
+        elif missing := [key for key in ("apiVersion", "kind") if not document.text_at(key)]:
+            report.add(
+                document, f"the document has no {' and no '.join(missing)}{_near_miss(document, missing)}"
+            )
+        elif _is_list(document):
+            yield from objects_in(document.items_at("items"), report)
+        else:
+            yield _as_authored(document)
+
+
+def _near_miss(document: MapNode, missing: list[str]) -> str:
+    for key in document.values:
+        for wanted in missing:
+            if key != wanted and key.lower().replace("_", "") == wanted.lower():
+                return f"; write {key!r} as {wanted!r}"
+    return "; a workflow starts with `apiVersion: pullcord.dev/v1` and `kind: Workflow`"
+
+
+def _is_list(document: MapNode) -> bool:
+    # A custom kind may end in List too, but then it has a name.
+    listing = (document.text_at("kind") or "").endswith("List") and not document.text_at("metadata", "name")
+    return listing and isinstance(document.values.get("items"), ListNode)
+
+
+def _as_authored(document: MapNode) -> MapNode:
+    document = document.without("status")
+    metadata = document.get("metadata")
+    if not isinstance(metadata, MapNode):
+        return document
+    metadata = metadata.without(*_SET_BY_THE_SERVER)
+    if isinstance(annotations := metadata.get("annotations"), MapNode):
+        kept = annotations.without(*_ANNOTATIONS_OF_TOOLS)
+        metadata = metadata.updated(annotations=kept) if kept.values else metadata.without("annotations")
+    return document.updated(metadata=metadata)

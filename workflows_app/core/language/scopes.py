@@ -1,0 +1,129 @@
+"""Checks that each expression uses only names that it will have when it is evaluated."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from workflows_app.core.expressions import ExpressionError, References, references
+from workflows_app.core.kubernetes_text import Path
+from workflows_app.core.language.conversion import Use
+from workflows_app.core.language.problems import Report
+from workflows_app.core.suggestions import did_you_mean
+
+LOOP_NAMES = frozenset({"item", "index"})
+RUN_NAMES = frozenset({"params", "run", "steps"})
+_RUN_FIELDS = ("id", "name", "namespace", "phase")
+_RESULT_FIELDS = ("outputs", "metrics", "expect", "conditionalBranches")
+_NAMES_OF_A_PROBE = {
+    "prometheus": {"value"},
+    "http": {"statusCode", "body", "headers"},
+    "exec": {"exitCode", "stdout"},
+}
+# The engine needs these before it renders a template, or never renders them.
+FIXED_FIELDS = {"name", "templateType", "children", "dag", "as", "background", "system", "entry", "onExit"}
+_EXPRESSION_FIELDS = {"when", "outputs", "expect", "conditionalBranches"}
+
+
+@dataclass(frozen=True, slots=True)
+class Results:
+    """What a template's finished instances offer."""
+
+    names: frozenset[str]
+    outputs: Collection[str] | None  # None if they are not known before the run
+    metrics: Collection[str] | None
+
+
+class Scopes:
+    def __init__(self, parameters: Collection[str], steps: dict[str, Results | None], report: Report) -> None:
+        self._parameters = parameters
+        self._steps = steps
+        self._report = report
+
+    def check_in_spec(self, use: Use) -> None:
+        if use.path[0] != "parameters":
+            self._check(use, frozenset({"params"}), None)
+        elif use.path[-1] != "description":
+            self._report.add(use.node, "${{ }} cannot be used in the declaration of a parameter")
+
+    def check_in_template(
+        self, use: Use, own: Results, inherited: frozenset[str], binds: frozenset[str]
+    ) -> None:
+        field = use.path[0]
+        names = RUN_NAMES | inherited
+        # These belong to the loop itself, which has no item.
+        if field not in ("forEach", "forEachParallelism"):
+            names |= binds
+        if use.path[:2] == ("group", "job"):
+            names |= {"index"}
+        sees_results = field in _RESULT_FIELDS and not use.embedded
+        if sees_results:
+            names |= own.names
+        elif not use.embedded and len(use.path) > 1:
+            names |= next(
+                (_NAMES_OF_A_PROBE[str(key)] for key in use.path if key in _NAMES_OF_A_PROBE), {"object"}
+            )
+        if use.expression.strip() or field != "conditionalBranches":
+            self._check(use, names, own if sees_results else None)
+
+    def _check(self, use: Use, names: frozenset[str], own: Results | None) -> None:
+        if use.embedded and (refusal := _why_no_placeholder(use.path)):
+            self._report.add(use.node, refusal)
+            return
+        try:
+            causes = list(self._mistakes(references(use.expression), names, own, use.embedded))
+        except ExpressionError as error:
+            causes = [error.cause]
+        for cause in causes:
+            self._report.add(use.node, str(ExpressionError(use.expression, cause)))
+
+    def _mistakes(
+        self, found: References, names: frozenset[str], own: Results | None, embedded: bool
+    ) -> Iterator[str]:
+        for name in found.names:
+            if name not in names:
+                yield f"{name} is not known here{self._hint(name, names, embedded)}"
+        yield from _absent(found.under("params"), self._parameters, "the workflow has no parameter")
+        if "run" in names:
+            yield from _absent(found.under("run"), _RUN_FIELDS, "run has no field")
+        if own:
+            yield from _absent(found.under("outputs"), own.outputs, "this template has no output")
+            yield from _absent(found.under("metrics"), own.metrics, "this template has no metric")
+        yield from _absent(found.under("steps"), self._steps, "there is no template")
+        for step in found.under("steps"):
+            if results := self._steps.get(step):
+                fields = sorted(results.names | {"items", "instances"})
+                yield from _absent(found.under("steps", step), fields, f"the step {step} has no field")
+                yield from _absent(
+                    found.under("steps", step, "outputs"), results.outputs, f"{step} has no output"
+                )
+                yield from _absent(
+                    found.under("steps", step, "metrics"), results.metrics, f"{step} has no metric"
+                )
+
+    def _hint(self, name: str, names: frozenset[str], embedded: bool) -> str:
+        if name in self._parameters:
+            return f"; did you mean params.{name}?"
+        if name in LOOP_NAMES:
+            return "; it needs a forEach on this template, or around every use of it"
+        literal = " (write $${{ for the literal text)" if embedded else ""
+        return did_you_mean(name, sorted(names)) or f"; in scope are {', '.join(sorted(names))}{literal}"
+
+
+def _why_no_placeholder(path: Path) -> str | None:
+    if (
+        path[0] in FIXED_FIELDS
+        or path == ("schedule", "template")
+        or path[::2] == ("conditionalBranches", "target")
+    ):
+        return "${{ }} cannot be used here: this field shapes the workflow, and must be known before the run"
+    if path[0] in _EXPRESSION_FIELDS or path == ("forEach",):
+        return (
+            "${{ }} cannot be used inside an expression or for a set of them; write names bare: params.limit"
+        )
+    return None
+
+
+def _absent(used: list[str], known: Collection[str] | None, complaint: str) -> Iterator[str]:
+    for name in used:
+        if known is not None and name not in known:
+            listing = f"; choose from {', '.join(known)}" if 0 < len(known) <= 12 else ""
+            yield f"{complaint} {name!r:.80}{did_you_mean(name, known) or listing}"
