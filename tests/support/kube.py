@@ -47,7 +47,7 @@ def container(name: str, shell: str = "true") -> Json:
 def pod(
     namespace: str, name: str, shell: str = "true", script: dict[str, str] | None = None, **spec: Any
 ) -> Json:
-    """The real node runs `shell`; the simulated one follows `script`, its annotations without their prefix."""
+    """The real node runs `shell`; the simulated one follows `script`: annotations without their prefix."""
     annotations = {f"sandbox.pullcord.dev/{key}": value for key, value in (script or {}).items()}
     return {
         "apiVersion": "v1",

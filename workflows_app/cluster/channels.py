@@ -1,49 +1,92 @@
 """The WebSocket that carries exec and port-forward: each message starts with its channel's number."""
 
+import ssl
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode, urlsplit
 
-from websockets.exceptions import InvalidStatus, WebSocketException
-from websockets.sync.client import ClientConnection, connect
-from websockets.typing import Subprotocol
+import websocket
 
 from workflows_app.cluster.connection import Cluster, Login
 from workflows_app.cluster.errors import error_for
 
 
+class Channels:
+    """For one thread at a time: a TLS connection is not safe to read and write at once."""
+
+    def __init__(self, connection: websocket.WebSocket, timeout: float) -> None:
+        self._connection = connection
+        self._timeout = timeout
+
+    def fileno(self) -> int:
+        return int(self._connection.sock.fileno()) if self._connection.sock else -1
+
+    @property
+    def has_buffered_data(self) -> bool:
+        """Decrypted already, so `select` does not see it."""
+        return isinstance(self._connection.sock, ssl.SSLSocket) and self._connection.sock.pending() > 0
+
+    def receive(self, timeout: float) -> tuple[int, bytes] | None:
+        """A channel and its data, or None if nothing came in time. Raises ConnectionError at the end."""
+        try:
+            self._connection.settimeout(timeout)
+            opcode, message = self._connection.recv_data()
+        except (websocket.WebSocketTimeoutException, TimeoutError):
+            return None
+        except (websocket.WebSocketException, OSError) as error:
+            raise ConnectionError(str(error)) from error
+        if opcode == websocket.ABNF.OPCODE_CLOSE:
+            raise ConnectionError("the server closed the connection")
+        return (message[0], message[1:]) if message else None
+
+    def send(self, channel: int, data: bytes) -> None:
+        try:
+            self._connection.settimeout(self._timeout)
+            self._connection.send_binary(bytes([channel]) + data)
+        except websocket.WebSocketException as error:
+            raise ConnectionError(str(error)) from error
+
+
 @contextmanager
 def open_channels(
     cluster: Cluster, path: str, query: Sequence[tuple[str, str]], *, timeout: float
-) -> Iterator[ClientConnection]:
+) -> Iterator[Channels]:
     url = f"ws{cluster.server.removeprefix('http')}{path}?{urlencode(query)}"
     login = cluster.login()
-    with ExitStack() as stack:
-        for is_repeat in (False, True):
-            try:
-                channels = stack.enter_context(_connect(cluster, login, url, timeout))
-                break
-            except InvalidStatus as error:
-                if error.response.status_code != 401 or is_repeat:
-                    raise error_for(error.response.status_code, bytes(error.response.body or b"")) from error
-                login = cluster.login(rejected=login)
-            except (OSError, WebSocketException) as error:
-                raise cluster.unreachable(error) from error
-        yield channels
+    for is_repeat in (False, True):
+        try:
+            connection = _connect(cluster, login, url, timeout)
+            break
+        except websocket.WebSocketBadStatusException as error:
+            if error.status_code != 401 or is_repeat:
+                raise error_for(error.status_code, error.resp_body or b"") from error
+            login = cluster.login(rejected=login)
+        except (OSError, websocket.WebSocketException) as error:
+            raise cluster.unreachable(error) from error
+    try:
+        yield Channels(connection, timeout)
+    finally:
+        connection.shutdown()  # type: ignore[no-untyped-call]
 
 
-def _connect(cluster: Cluster, login: Login, url: str, timeout: float) -> Any:
-    secure: dict[str, Any] = {"ssl": login.credentials.tls, "server_hostname": cluster.tls_server_name}
-    return connect(
+def _connect(cluster: Cluster, login: Login, url: str, timeout: float) -> websocket.WebSocket:
+    tls: dict[str, Any] = {"context": login.credentials.tls}
+    if cluster.tls_server_name:
+        tls["server_hostname"] = cluster.tls_server_name
+    route: dict[str, Any] = {"http_no_proxy": ["*"]}
+    if cluster.proxy_url:
+        proxy = urlsplit(cluster.proxy_url)
+        route = {"http_proxy_host": proxy.hostname, "http_proxy_port": proxy.port or 80, "proxy_type": "http"}
+        if proxy.username:
+            route["http_proxy_auth"] = (unquote(proxy.username), unquote(proxy.password or ""))
+    return websocket.create_connection(
         url,
-        subprotocols=[Subprotocol("v4.channel.k8s.io")],
-        additional_headers=login.credentials.headers,
-        user_agent_header="pullcord",
-        proxy=cluster.proxy_url,
-        compression=None,
-        open_timeout=timeout,
-        close_timeout=0.2,
-        max_size=None,
-        **(secure if url.startswith("wss") else {}),
+        timeout=timeout,
+        subprotocols=["v4.channel.k8s.io"],
+        header={"User-Agent": "pullcord", **login.credentials.headers},
+        sslopt=tls,
+        suppress_origin=True,
+        redirect_limit=0,
+        **route,
     )

@@ -2,6 +2,7 @@
 
 import ipaddress
 import json
+import re
 import ssl
 import threading
 import time
@@ -28,6 +29,7 @@ POOL_SIZE = 50
 CONNECT_TIMEOUT = 5.0
 REQUEST_TIMEOUT = 30.0
 CHUNK = 1 << 16
+_UNSAFE_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
 def segment(name: str) -> str:
@@ -99,7 +101,7 @@ class Cluster:
         headers, payload = {"Accept": "application/json"}, None
         if body is not None:
             headers["Content-Type"] = content_type
-            payload = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+            payload = _encode(body)
         target = f"{path}?{urlencode(query)}" if query else path
         return self.exchange(method, target, headers, payload, timeout=REQUEST_TIMEOUT, preload=True)
 
@@ -207,6 +209,12 @@ class Cluster:
             return urllib3.ProxyManager(self.proxy_url, **options).connection_from_url(self.server)
         except ValueError as error:
             raise BadKubeconfig(f"cannot use the server or proxy of {self.context!r}: {error}") from error
+
+
+def _encode(body: Any) -> bytes:
+    """JSON that reads the same as YAML, which is how the server parses an apply."""
+    text = json.dumps(body, ensure_ascii=False, separators=(",", ":"))
+    return _UNSAFE_IN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", text).encode(errors="replace")
 
 
 def _ambient_proxy(server: str) -> str | None:

@@ -5,8 +5,6 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from websockets.exceptions import ConnectionClosed
-
 from workflows_app.cluster.channels import open_channels
 from workflows_app.cluster.connection import REQUEST_TIMEOUT, Cluster, pod_path
 from workflows_app.cluster.errors import ClusterError, CommandInterrupted, Invalid
@@ -53,17 +51,16 @@ def run_command(
                     raise CommandInterrupted("the command was cancelled")
                 next_check = now + CANCEL_CHECK_SECONDS
             try:
-                message = channels.recv(min(deadline, next_check) - now, decode=False)
-            except TimeoutError:
-                continue
-            except ConnectionClosed as error:
+                message = channels.receive(min(deadline, next_check) - now)
+            except ConnectionError as error:
                 raise CommandInterrupted("the connection was lost while the command ran") from error
-            if len(message) < 2:
-                continue
-            if message[0] == OUTCOME:
-                exit_code = _exit_code(json.loads(message[1:]))
-                return CommandResult(exit_code, bytes(output[STDOUT]), bytes(output[STDERR]))
-            output[message[0]].add(message[1:])
+            channel, data = message or (STDOUT, b"")
+            if channel in output:
+                output[channel].add(data)
+            elif channel == OUTCOME and data:
+                return CommandResult(
+                    _exit_code(json.loads(data)), bytes(output[STDOUT]), bytes(output[STDERR])
+                )
     raise CommandInterrupted(f"the command did not finish in {timeout:g} s")
 
 

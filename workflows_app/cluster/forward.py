@@ -1,21 +1,20 @@
 """Opens a TCP connection to one of a Service's ready pods, through the API server."""
 
 import random
+import selectors
 import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http.client import HTTPException
 
-from websockets.exceptions import ConnectionClosed
-
-from workflows_app.cluster.channels import open_channels
+from workflows_app.cluster.channels import Channels, open_channels
 from workflows_app.cluster.connection import CHUNK, Cluster, pod_path, segment
 from workflows_app.cluster.errors import Unavailable
 from workflows_app.cluster.read import list_objects
 from workflows_app.core.objects import dig
 
-DATA, FAILURE = 0, 1
+DATA = 0
 
 
 @contextmanager
@@ -25,40 +24,44 @@ def forward(
     pod, pod_port = _ready_endpoint(cluster, namespace, service, port)
     path = f"{pod_path(namespace, pod)}/portforward"
     failures: list[str] = []
-    near, far = socket.socketpair()
-
-    def receive() -> None:
-        opened: set[int] = set()
-        with suppress(ConnectionClosed, OSError):
-            while True:
-                message = channels.recv(decode=False)
-                # Each channel opens with the number of its port.
-                channel, payload = message[0], message[1 if message[0] in opened else 3 :]
-                opened.add(channel)
-                if channel == DATA:
-                    far.sendall(payload)
-                elif payload:
-                    failures.append(payload.decode(errors="replace"))
-                    break
-        with suppress(OSError):
-            far.shutdown(socket.SHUT_RDWR)
-
-    def send() -> None:
-        with suppress(ConnectionClosed, OSError):
-            while chunk := far.recv(CHUNK):
-                channels.send(bytes([DATA]) + chunk)
-
-    with far, near, open_channels(cluster, path, [("ports", str(pod_port))], timeout=timeout) as channels:
-        for pump in (receive, send):
-            threading.Thread(target=pump, name=f"forward-{service}", daemon=True).start()
+    with open_channels(cluster, path, [("ports", str(pod_port))], timeout=timeout) as channels:
+        near, far = socket.socketpair()
         near.settimeout(timeout)
+        far.settimeout(timeout)
+        pump = threading.Thread(
+            target=_pump, args=[channels, far, failures], name="port-forward", daemon=True
+        )
+        pump.start()
         try:
             yield near
         except (OSError, HTTPException) as error:
             reason = failures[0] if failures else error
             raise Unavailable(f"no answer from service {service!r} (pod {pod}): {reason}") from error
         finally:
-            near.close()  # first, so that a pump blocked on it lets the channels close
+            near.close()
+            pump.join(timeout)
+
+
+def _pump(channels: Channels, local: socket.socket, failures: list[str]) -> None:
+    opened: set[int] = set()
+    with suppress(OSError), local, selectors.DefaultSelector() as selector:
+        selector.register(local, selectors.EVENT_READ)
+        selector.register(channels, selectors.EVENT_READ)
+        while True:
+            if not channels.has_buffered_data and selector.select()[0][0].fileobj is local:
+                if not (chunk := local.recv(CHUNK)):
+                    return
+                channels.send(DATA, chunk)
+            elif message := channels.receive(timeout=0.1):
+                channel, data = message
+                if channel not in opened:
+                    opened.add(channel)
+                    data = data[2:]  # each channel opens with the number of its port
+                if channel == DATA:
+                    local.sendall(data)
+                elif data:
+                    failures.append(data.decode(errors="replace"))
+                    return
 
 
 def _ready_endpoint(cluster: Cluster, namespace: str, service: str, port: int) -> tuple[str, int]:

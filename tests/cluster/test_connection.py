@@ -1,0 +1,98 @@
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from workflows_app.cluster import connection
+from workflows_app.cluster.connection import Cluster
+from workflows_app.cluster.discovery import identity
+from workflows_app.cluster.errors import Unavailable
+
+
+def use_plugin(api_proxy, expiry="2999-01-01T00:00:00Z"):
+    """Returns a function that counts the plugin's runs."""
+    runs = api_proxy.kubeconfig.with_name("runs")
+    credential = f'{{"status": {{"token": "%s", "expirationTimestamp": "{expiry}"}}}}'
+    plugin = {
+        "apiVersion": "client.authentication.k8s.io/v1",
+        "command": "sh",
+        "args": ["-c", f"""echo >> "$RUNS"; printf '{credential}' $(cat "$0")""", str(api_proxy.token_file)],
+        "env": [{"name": "RUNS", "value": str(runs)}],
+    }
+    api_proxy.authenticate_with({"exec": plugin})
+    return lambda: len(runs.read_text())
+
+
+def test_a_rotated_token_file_is_read_again(api_proxy):
+    cluster = Cluster(str(api_proxy.kubeconfig))
+    before, written = identity(cluster), api_proxy.kubeconfig.read_bytes()
+    api_proxy.rotate_token()
+    assert identity(cluster) == before
+    assert api_proxy.kubeconfig.read_bytes() == written
+
+
+def test_a_token_rewritten_in_the_kubeconfig_is_read_again(api_proxy):
+    api_proxy.authenticate_with({"token": api_proxy.token})
+    cluster = Cluster(str(api_proxy.kubeconfig))
+    before = identity(cluster)
+    api_proxy.rotate_token()
+    api_proxy.authenticate_with({"token": api_proxy.token})
+    assert identity(cluster) == before
+
+
+def test_a_401_that_survives_the_reload_is_tried_only_twice(api_proxy):
+    api_proxy.rotate_token(publish=False)
+    with pytest.raises(Unavailable, match="does not accept these credentials"):
+        identity(Cluster(str(api_proxy.kubeconfig)))
+    assert len(api_proxy.requests) == 2
+
+
+def test_threads_share_one_run_of_the_plugin_per_rotation(api_proxy):
+    runs = use_plugin(api_proxy)
+    cluster = Cluster(str(api_proxy.kubeconfig))
+    before = identity(cluster)
+    api_proxy.rotate_token()
+    with ThreadPoolExecutor(8) as threads:
+        assert set(threads.map(identity, [cluster] * 16)) == {before}
+    assert runs() == 2
+
+
+def test_an_expired_plugin_credential_is_replaced_before_it_is_refused(api_proxy):
+    use_plugin(api_proxy, expiry="2001-01-01T00:00:00Z")
+    cluster = Cluster(str(api_proxy.kubeconfig))
+    identity(cluster)
+    api_proxy.rotate_token()
+    identity(cluster)
+    assert len(api_proxy.requests) == 2
+
+
+def test_a_failing_plugin_is_quoted(api_proxy):
+    plugin = {
+        "apiVersion": "client.authentication.k8s.io/v1",
+        "command": "sh",
+        "args": ["-c", "echo log in >&2; false"],
+    }
+    api_proxy.authenticate_with({"exec": plugin})
+    with pytest.raises(Unavailable, match="failed: log in"):
+        identity(Cluster(str(api_proxy.kubeconfig)))
+
+
+def test_an_outage_is_unavailable_and_passes(api_proxy):
+    cluster = Cluster(str(api_proxy.kubeconfig))
+    before = identity(cluster)
+    api_proxy.cut()
+    with pytest.raises(Unavailable, match=r"no answer from https://127\.0\.0\.1"):
+        identity(cluster)
+    api_proxy.restore()
+    assert identity(cluster) == before
+
+
+def test_a_server_that_never_answers_times_out(tmp_path, monkeypatch):
+    monkeypatch.setattr(connection, "REQUEST_TIMEOUT", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        (tmp_path / "config").write_text(
+            "current-context: a\ncontexts: [{name: a, context: {cluster: a}}]\n"
+            f"clusters: [{{name: a, cluster: {{server: 'http://127.0.0.1:{mute.getsockname()[1]}'}}}}]"
+        )
+        with pytest.raises(Unavailable, match="timed out"):
+            identity(Cluster(str(tmp_path / "config")))

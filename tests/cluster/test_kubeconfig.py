@@ -1,0 +1,100 @@
+import json
+import os
+
+import pytest
+
+from workflows_app.cluster import kubeconfig
+from workflows_app.cluster.connection import Cluster
+from workflows_app.cluster.errors import BadKubeconfig
+
+
+def write(path, name, user=None, **context):
+    document = {
+        "current-context": name,
+        "contexts": [{"name": name, "context": {"cluster": name, "user": name, **context}}],
+        "clusters": [{"name": name, "cluster": {"server": f"https://{name}.invalid/"}}],
+        "users": [{"name": name, "user": user or {}}],
+    }
+    path.write_text(json.dumps(document))
+    return str(path)
+
+
+def test_several_files_merge_and_the_first_current_context_wins(tmp_path, monkeypatch):
+    (tmp_path / "empty").touch()
+    files = [
+        tmp_path / "absent",
+        tmp_path / "empty",
+        write(tmp_path / "a", "one"),
+        write(tmp_path / "b", "two", namespace="shop"),
+    ]
+    monkeypatch.setenv("KUBECONFIG", os.pathsep.join(map(str, files)))
+
+    first, second = Cluster(), Cluster(context="two")
+
+    assert (first.context, first.namespace, first.server) == ("one", "default", "https://one.invalid")
+    assert (second.context, second.namespace, second.in_cluster) == ("two", "shop", False)
+
+
+def test_home_kubeconfig_is_the_default(tmp_path, monkeypatch):
+    (tmp_path / ".kube").mkdir()
+    write(tmp_path / ".kube" / "config", "home")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("KUBECONFIG")
+    assert Cluster().context == "home"
+
+
+def test_a_pod_uses_its_service_account_unless_a_file_is_named(tmp_path, monkeypatch):
+    (tmp_path / "namespace").write_text("tools")
+    monkeypatch.setattr(kubeconfig, "SERVICE_ACCOUNT", tmp_path)
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "::1")
+
+    cluster = Cluster()
+
+    assert (cluster.in_cluster, cluster.namespace, cluster.server) == (True, "tools", "https://[::1]:443")
+    with pytest.raises(BadKubeconfig, match="no kubeconfig at"):
+        Cluster(str(tmp_path / "absent"))
+
+
+def test_unknown_context_lists_the_known_ones(tmp_path):
+    with pytest.raises(BadKubeconfig, match=r"no context 'prod' \(it has: one\)"):
+        Cluster(write(tmp_path / "config", "one"), "prod")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("token: [hunter2", "not valid YAML"),
+        ("- a list", "not a kubeconfig"),
+        ("contexts: [3]", "contexts are malformed"),
+        ("contexts: []", "no current context"),
+        ("{current-context: a, contexts: [{name: a, context: {cluster: b}}]}", "names no cluster"),
+    ],
+)
+def test_broken_files_are_explained_without_quoting_them(tmp_path, text, message):
+    (tmp_path / "config").write_text(text)
+    with pytest.raises(BadKubeconfig, match=message) as raised:
+        Cluster(str(tmp_path / "config"))
+    assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("user", "authorization"),
+    [
+        ({"tokenFile": "token"}, "Bearer from-file"),
+        ({"username": "a", "password": "b"}, "Basic YTpi"),
+    ],
+)
+def test_ways_to_authenticate(tmp_path, user, authorization):
+    (tmp_path / "token").write_text("from-file\n")
+    cluster = Cluster(write(tmp_path / "config", "one", user))
+    assert cluster.login().credentials.headers == {"Authorization": authorization}
+
+
+def test_a_missing_plugin_gives_its_install_hint(tmp_path):
+    plugin = {
+        "apiVersion": "client.authentication.k8s.io/v1",
+        "command": "./absent",
+        "installHint": "Ask Ada.",
+    }
+    with pytest.raises(BadKubeconfig, match=r"absent is not installed\. Ask Ada"):
+        Cluster(write(tmp_path / "config", "one", {"exec": plugin})).login()
