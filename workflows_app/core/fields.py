@@ -44,6 +44,8 @@ def _camel_case(name: str) -> str:
 
 
 class Schema(BaseModel):
+    # A docstring under a field describes it in the JSON Schema, which reads those only on demand:
+    # pydantic's `use_attribute_docstrings` would double the start-up time of every command.
     model_config = ConfigDict(
         frozen=True,
         extra="forbid",
@@ -52,7 +54,6 @@ class Schema(BaseModel):
         serialize_by_alias=True,
         allow_inf_nan=False,
         defer_build=True,
-        use_attribute_docstrings=True,
     )
 
     @model_validator(mode="before")
@@ -86,16 +87,22 @@ def _text_converters(model: type[Schema]) -> dict[str, Callable[[Any], Any]]:
 
 def _text_converter(annotation: Any) -> Callable[[Any], Any] | None:
     kinds = [kind for kind, _ in alternatives(annotation)]
-    if len(kinds) != 1:
-        return None
-    if kinds[0] is str:
-        return scalar_as_text
-    origin = get_origin(kinds[0])
-    if origin not in (list, dict) or not (convert := _text_converter(get_args(kinds[0])[-1])):
-        return None
-    if origin is list:
-        return lambda value: [convert(item) for item in value] if isinstance(value, list) else value
-    return lambda value: {k: convert(v) for k, v in value.items()} if isinstance(value, dict) else value
+    only_text = str in kinds and not {int, float, bool}.intersection(kinds)
+    inner = {
+        get_origin(kind): _text_converter(get_args(kind)[-1])
+        for kind in kinds
+        if get_origin(kind) in (list, dict)
+    }
+    of_items, of_values = inner.get(list), inner.get(dict)
+
+    def convert(value: Any) -> Any:
+        if isinstance(value, list) and of_items:
+            return [of_items(item) for item in value]
+        if isinstance(value, dict) and of_values:
+            return {key: of_values(item) for key, item in value.items()}
+        return scalar_as_text(value) if only_text else value
+
+    return convert if only_text or of_items or of_values else None
 
 
 def _check_expression(text: str) -> str:

@@ -1,5 +1,10 @@
 """The language as a JSON Schema, for editors. `lint` knows more: names, cycles and expressions."""
 
+import ast
+import inspect
+import textwrap
+from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
@@ -20,15 +25,38 @@ _FIXED_BY_MODEL = {
 _FIXED_MODELS = {"Envelope", "Metadata", "Parameter", "DagBody", "DagTask", "Branch"}
 
 
-class _WithoutTitles(GenerateJsonSchema):
+class _Generator(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
+
+    def model_schema(self, schema: Any) -> Json:
+        generated = super().model_schema(schema)
+        model = schema["cls"]
+        for base in reversed(model.__mro__[: model.__mro__.index(Schema)]):
+            for name, text in _field_docstrings(base).items():
+                if field := model.model_fields.get(name):
+                    generated["properties"][field.alias or name]["description"] = text
+        return generated
+
+
+@cache
+def _field_docstrings(model: type) -> dict[str, str]:
+    try:
+        body = ast.parse(textwrap.dedent(inspect.getsource(model))).body[0]
+    except OSError:  # made by create_model
+        return {}
+    found = {}
+    for statement, following in pairwise(ast.iter_child_nodes(body)):
+        match statement, following:
+            case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
+                found[name] = inspect.cleandoc(text)
+    return found
 
 
 def workflow_schema() -> Json:
     models: list[type[Schema]] = [Envelope, WorkflowSpec, *TEMPLATE_TYPES.values()]
     links, generated = models_json_schema(
-        [(model, "validation") for model in models], schema_generator=_WithoutTitles
+        [(model, "validation") for model in models], schema_generator=_Generator
     )
     definitions: Json = generated["$defs"]
     for name, definition in definitions.items():

@@ -10,6 +10,7 @@ from workflows_app.core.language.composer import Composer, SizeAllowance
 from workflows_app.core.language.decoding import decode, problem_at_offset
 from workflows_app.core.language.nodes import ListNode, MapNode, Node, ScalarNode
 from workflows_app.core.language.problems import InvalidWorkflow, Problem, Report
+from workflows_app.core.limits import Limits
 
 # Only the parser is used, so no tag ever constructs an object. The C one is ten times faster.
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -124,6 +125,9 @@ def _remedy(error: yaml.MarkedYAMLError, lines: list[str]) -> str:
             return "; indent with plain spaces, not " + ("tabs" if odd == "\t" else f"U+{ord(odd):04X}")
         if "${{" in line and "flow" in (error.context or ""):
             return "; inside [ ] or { }, put quotes around a value with ${{ }}"
+    # The C parser looks ahead, and so may meet its own bound before ours applies.
+    if "nesting depth" in (error.problem or ""):
+        return f"; keep within {Limits.setting('nesting')}"
     if "mapping values are not allowed" in (error.problem or ""):
         return "; check the indentation, and quote a value that contains ': '"
     if "cannot start any token" in (error.problem or ""):
