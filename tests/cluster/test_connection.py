@@ -1,3 +1,5 @@
+import base64
+import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -6,7 +8,8 @@ import pytest
 from workflows_app.cluster import connection
 from workflows_app.cluster.connection import Cluster
 from workflows_app.cluster.discovery import identity
-from workflows_app.cluster.errors import Unavailable
+from workflows_app.cluster.errors import Forbidden, Unavailable
+from workflows_app.cluster.read import list_objects
 
 
 def use_plugin(api_proxy, expiry="2999-01-01T00:00:00Z"):
@@ -96,3 +99,30 @@ def test_a_server_that_never_answers_times_out(tmp_path, monkeypatch):
         )
         with pytest.raises(Unavailable, match="timed out"):
             identity(Cluster(str(tmp_path / "config")))
+
+
+def variant(sandbox, tmp_path, *, user=None, **settings):
+    document = json.loads(sandbox.kubeconfig.with_name("internal.kubeconfig").read_text())
+    document["clusters"][0]["cluster"] |= {name.replace("_", "-"): value for name, value in settings.items()}
+    document["users"][0]["user"] = user or document["users"][0]["user"]
+    (tmp_path / "variant").write_text(json.dumps(document))
+    return Cluster(str(tmp_path / "variant"))
+
+
+def test_a_client_certificate_names_the_user(sandbox, tmp_path):
+    key = base64.b64encode(sandbox.kubeconfig.with_name("server.key").read_bytes()).decode()
+    user = {"client-certificate": str(sandbox.kubeconfig.with_name("server.crt")), "client-key-data": key}
+    with pytest.raises(Forbidden, match='User "kube-apiserver"'):
+        list_objects(variant(sandbox, tmp_path, user=user), "v1", "Secret", "")
+
+
+@pytest.mark.filterwarnings("ignore:Unverified HTTPS request")
+def test_the_server_is_verified_unless_the_kubeconfig_says_not_to(sandbox, cluster, tmp_path):
+    for distrusting in ({"certificate_authority_data": ""}, {"tls_server_name": "another.invalid"}):
+        with pytest.raises(Unavailable, match="CERTIFICATE_VERIFY_FAILED"):
+            identity(variant(sandbox, tmp_path, **distrusting))
+    for trusting in (
+        {"certificate_authority_data": "", "insecure_skip_tls_verify": True},
+        {"tls_server_name": "kubernetes.default"},
+    ):
+        assert identity(variant(sandbox, tmp_path, **trusting)) == identity(cluster)

@@ -82,6 +82,7 @@ def test_broken_files_are_explained_without_quoting_them(tmp_path, text, message
     [
         ({"tokenFile": "token"}, "Bearer from-file"),
         ({"username": "a", "password": "b"}, "Basic YTpi"),
+        ({"auth-provider": {"name": "oidc", "config": {"id-token": "e30.e30.e30"}}}, "Bearer e30.e30.e30"),
     ],
 )
 def test_ways_to_authenticate(tmp_path, user, authorization):

@@ -9,7 +9,11 @@ from urllib.parse import unquote, urlencode, urlsplit
 import websocket
 
 from workflows_app.cluster.connection import Cluster, Login
-from workflows_app.cluster.errors import error_for
+from workflows_app.cluster.errors import Unavailable, error_for
+
+
+class UnansweredUpgrade(Unavailable):
+    """The request may have arrived, so what it asked for may have begun."""
 
 
 class Channels:
@@ -62,6 +66,12 @@ def open_channels(
             if error.status_code != 401 or is_repeat:
                 raise error_for(error.status_code, error.resp_body or b"") from error
             login = cluster.login(rejected=login)
+        except (
+            websocket.WebSocketTimeoutException,
+            websocket.WebSocketConnectionClosedException,
+            ConnectionResetError,
+        ) as error:
+            raise UnansweredUpgrade(str(cluster.unreachable(error))) from error
         except (OSError, websocket.WebSocketException) as error:
             raise cluster.unreachable(error) from error
     try:

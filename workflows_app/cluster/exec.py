@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from workflows_app.cluster.channels import open_channels
+from workflows_app.cluster.channels import Channels, UnansweredUpgrade, open_channels
 from workflows_app.cluster.connection import REQUEST_TIMEOUT, Cluster, pod_path
 from workflows_app.cluster.errors import ClusterError, CommandInterrupted, Invalid
 from workflows_app.cluster.excerpt import Excerpt
@@ -38,30 +38,36 @@ def run_command(
     container = container or _default_container(cluster.request("GET", pod_path(namespace, pod)))
     query = [("container", container), ("stdout", "true"), ("stderr", "true")]
     query += [("command", word) for word in command]
-    output = {STDOUT: Excerpt(limit_bytes), STDERR: Excerpt(limit_bytes)}
     if cancelled():
         raise CommandInterrupted("the command was cancelled")
 
     path = f"{pod_path(namespace, pod)}/exec"
-    with open_channels(cluster, path, query, timeout=min(timeout, REQUEST_TIMEOUT)) as channels:
-        next_check = time.monotonic() + CANCEL_CHECK_SECONDS
-        while (now := time.monotonic()) < deadline:
-            if now >= next_check:
-                if cancelled():
-                    raise CommandInterrupted("the command was cancelled")
-                next_check = now + CANCEL_CHECK_SECONDS
-            try:
-                message = channels.receive(min(deadline, next_check) - now)
-            except ConnectionError as error:
-                raise CommandInterrupted("the connection was lost while the command ran") from error
-            channel, data = message or (STDOUT, b"")
-            if channel in output:
-                output[channel].add(data)
-            elif channel == OUTCOME and data:
-                return CommandResult(
-                    _exit_code(json.loads(data)), bytes(output[STDOUT]), bytes(output[STDERR])
-                )
-    raise CommandInterrupted(f"the command did not finish in {timeout:g} s")
+    try:
+        with open_channels(cluster, path, query, timeout=min(timeout, REQUEST_TIMEOUT)) as channels:
+            result = _collect(channels, deadline, limit_bytes, cancelled)
+    except (UnansweredUpgrade, ConnectionError) as error:
+        raise CommandInterrupted(f"the connection was lost while the command ran: {error}") from error
+    if result is None:
+        raise CommandInterrupted(f"the command did not finish in {timeout:g} s")
+    return result
+
+
+def _collect(
+    channels: Channels, deadline: float, limit_bytes: int, cancelled: Callable[[], bool]
+) -> CommandResult | None:
+    output = {STDOUT: Excerpt(limit_bytes), STDERR: Excerpt(limit_bytes)}
+    next_check = time.monotonic() + CANCEL_CHECK_SECONDS
+    while (now := time.monotonic()) < deadline:
+        if now >= next_check:
+            if cancelled():
+                raise CommandInterrupted("the command was cancelled")
+            next_check = now + CANCEL_CHECK_SECONDS
+        channel, data = channels.receive(min(deadline, next_check) - now) or (STDOUT, b"")
+        if channel in output:
+            output[channel].add(data)
+        elif channel == OUTCOME and data:
+            return CommandResult(_exit_code(json.loads(data)), bytes(output[STDOUT]), bytes(output[STDERR]))
+    return None
 
 
 def _default_container(pod: Json) -> str:

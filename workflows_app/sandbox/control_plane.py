@@ -43,6 +43,7 @@ def start_api_server(processes: Processes, programs: Path, port: int, node: Node
         f"--service-cluster-ip-range={SERVICE_NETWORK}",
         "--tls-cert-file=server.crt",
         "--tls-private-key-file=server.key",
+        "--client-ca-file=ca.crt",
         "--token-auth-file=tokens.csv",
         "--anonymous-auth=false",
         "--authorization-mode=RBAC",

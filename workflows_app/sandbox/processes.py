@@ -24,7 +24,10 @@ def sandbox_environment() -> dict[str, str]:
     inherited = {
         name: os.environ[name] for name in ("HOME", "LD_LIBRARY_PATH", "TMPDIR") if name in os.environ
     }
-    return inherited | {"PATH": system_path(), "PYTHONPATH": str(Path(workflows_app.__file__).parents[1])}
+    return inherited | {
+        "PATH": system_path(),
+        "PYTHONPATH": str(Path(workflows_app.__file__).parents[1]),
+    }
 
 
 class Processes:
