@@ -34,7 +34,6 @@ class Content(Enum):
     EXPRESSION = auto()
     KUBERNETES = auto()
     MANIFEST = auto()
-    NAME = auto()
 
 
 def _camel_case(name: str) -> str:
@@ -171,7 +170,6 @@ Name = Annotated[
     str,
     AfterValidator(_check_name),
     WithJsonSchema({"type": "string", "pattern": f"^{_NAME}$"}),
-    Content.NAME,
 ]
 KubernetesJson = Annotated[Json, AfterValidator(with_text_where_expected), Content.KUBERNETES]
 Manifest = Annotated[

@@ -2,16 +2,23 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from heapq import nlargest
 from itertools import islice
 
 # Comparing is slow, and a bad file may ask once for each of its many names.
-_MOST_CANDIDATES = 300
+_MOST_CANDIDATES = 1000
+_MOST_COMPARED = 10
 _LONGEST_WORD = 64
 
 
 def closest(word: str, candidates: Iterable[str]) -> str | None:
     by_lower_case = {name[:_LONGEST_WORD].lower(): name for name in islice(candidates, _MOST_CANDIDATES)}
-    close = get_close_matches(word[:_LONGEST_WORD].lower(), by_lower_case, n=1, cutoff=0.7)
+    wanted = word[:_LONGEST_WORD].lower()
+    letters = set(wanted)
+    likely = nlargest(
+        _MOST_COMPARED, by_lower_case, key=lambda name: -len(letters.symmetric_difference(name))
+    )
+    close = get_close_matches(wanted, likely, n=1, cutoff=0.7)
     return by_lower_case[close[0]] if close else None
 
 

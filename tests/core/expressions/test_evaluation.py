@@ -1,4 +1,5 @@
 import random
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -267,3 +268,12 @@ def test_random_tokens_give_only_expression_errors():
 )
 def test_search(pattern, text, found):
     assert search(pattern, text) == found
+
+
+@pytest.mark.parametrize("pattern", [r"a+", r"(a)b?", r"a.*b|a", r"(?m)^(b+)$", r"\ba\w", r"(?i)(?:A(b))?1"])
+def test_search_agrees_with_finding_every_match(pattern):
+    chance = random.Random(3)
+    for _ in range(200):
+        text = "".join(chance.choices("aab1 \n", k=12))
+        matches = list(re.finditer(pattern, text))
+        assert search(pattern, text) == (matches[-1][min(1, matches[-1].re.groups)] if matches else None)

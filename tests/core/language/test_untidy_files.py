@@ -117,7 +117,8 @@ def test_loop_items_keep_their_types():
 def test_placeholders_may_stand_for_any_value():
     source = workflow(
         "name: main, templateType: PodChaos, deadline: '${{ params.p }}', podChaos: {"
-        "action: '${{ params.p }}', mode: fixed, value: '${{ params.p }}', duration: 5s, selector: '${{ json(params.p) }}'}",
+        "action: '${{ params.p }}', mode: fixed, value: '${{ params.p }}', "
+        "duration: 5s, selector: '${{ json(params.p) }}'}",
         "name: a, templateType: Schedule, deadline: 1s, schedule: '${{ json(params.p) }}'",
         "name: b, templateType: Wait, wait: {successWhen: 'object.n > ${{ params.p }}', "
         "target: {apiVersion: v1, kind: Pod, selector: {matchLabels: '${{ json(params.p) }}'}}}",

@@ -1,6 +1,5 @@
 """Regular expressions in RE2 syntax, which match in linear time."""
 
-from collections import deque
 from functools import lru_cache
 from typing import Any
 
@@ -25,13 +24,20 @@ def as_utf8(text: str) -> bytes:
 
 
 def check_pattern(pattern: str) -> str:
-    compile_pattern(pattern)
+    _compile_for_last_match(pattern)
     return pattern
 
 
 def search(pattern: str, text: str) -> str | None:
     """The first group of the last match, or all of that match if the pattern has no group."""
-    compiled = compile_pattern(pattern)
-    last = deque(compiled.finditer(as_utf8(text)), maxlen=1)
-    found: bytes | None = last[0].group(1 if compiled.groups else 0) if last else None
+    compiled, encoded = compile_pattern(pattern), as_utf8(text)
+    start = _compile_for_last_match(pattern).match(encoded).start(1)
+    last = compiled.match(encoded, start) if start >= 0 else None
+    found: bytes | None = last.group(1 if compiled.groups else 0) if last else None
     return None if found is None else found.decode(errors="replace")
+
+
+def _compile_for_last_match(pattern: str) -> Any:
+    """One pass over the text: a search for each match in turn would be quadratic for `a.*b|a`."""
+    compile_pattern(pattern)  # so that an error quotes the pattern as it was written
+    return compile_pattern(f"(?:(?s:.*?)({pattern}))*")

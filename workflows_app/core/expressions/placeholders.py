@@ -90,4 +90,6 @@ def _closing(text: str, start: int) -> int:
         if match[0] in ("'", '"'):
             raise ExpressionError(text[start : start + 80], "a string in it is never closed")
         depth += {"{": 1, "}": -1}.get(match[0], 0)
-    raise ExpressionError(text[start : start + 80], "${{ has no closing }}; write $${{ for the literal text")
+    raise ExpressionError(
+        OPENING + text[start : start + 80], "${{ has no closing }}; write $${{ for the literal text"
+    )

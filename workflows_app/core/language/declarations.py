@@ -28,7 +28,11 @@ def read_parameters(nodes: list[Node], converter: Converter, report: Report) -> 
             report.add(node.nearest(["name"]), message)
         elif name:
             first_lines[name] = node.line
-        if kind in TYPES and isinstance(parameter.get("enum", []), list):
+        if (
+            parameter.get("type", kind) == kind
+            and kind in TYPES
+            and isinstance(parameter.get("enum", []), list)
+        ):
             _check_values(parameter, node, report)
         parameters.append(parameter)
     return parameters

@@ -41,20 +41,19 @@ class Report:
 
     def __init__(self) -> None:
         self._problems: set[Problem] = set()
+        self.count = 0  # with repeats: aliases can bring the same mistake up any number of times
 
     def add(self, node: Node, message: str) -> None:
         self.extend([Problem.at(node, message)])
 
     def extend(self, problems: Iterable[Problem]) -> None:
-        self._problems.update(problems)
-        if len(self._problems) >= MOST_PROBLEMS:
+        for problem in problems:
+            self._problems.add(problem)
+            self.count += 1
+        if self.count >= MOST_PROBLEMS:
             found = sorted(self._problems)
-            closing = Problem(found[0].file, 0, 0, "", f"stopped after {len(found)} problems")
+            closing = Problem(found[0].file, 0, 0, "", f"stopped after {self.count} problems")
             raise InvalidWorkflow([*found, closing])
-
-    @property
-    def count(self) -> int:
-        return len(self._problems)
 
     @property
     def problems(self) -> list[Problem]:

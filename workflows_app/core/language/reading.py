@@ -113,7 +113,8 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str, filename: str) -> Pr
     if error.context and opening:
         message += f" ({error.context} that starts on line {opening.line + 1})"
     lines = text.split("\n")
-    suspects = [lines[place.line] for place in (mark, opening) if place and place.line < len(lines)]
+    # A parser often notices a mistake only on the line after it.
+    suspects = [*lines[max(line - 2, 0) : line], *(lines[opening.line :][:1] if opening else [])]
     return Problem(filename, line, column, "", message + _remedy(error, suspects))
 
 
@@ -123,6 +124,12 @@ def _remedy(error: yaml.MarkedYAMLError, lines: list[str]) -> str:
         if indentation.strip(" "):
             odd = indentation.strip(" ")[0]
             return "; indent with plain spaces, not " + ("tabs" if odd == "\t" else f"U+{ord(odd):04X}")
+        if line.startswith("```"):
+            return "; remove the Markdown fence around the content"
+        if line.lstrip().startswith("//"):
+            return "; comments start with #, not //"
+        if ":\N{NO-BREAK SPACE}" in line:
+            return "; replace the no-break space (U+00A0) after the colon with a plain one"
         if "${{" in line and "flow" in (error.context or ""):
             return "; inside [ ] or { }, put quotes around a value with ${{ }}"
     # The C parser looks ahead, and so may meet its own bound before ours applies.
