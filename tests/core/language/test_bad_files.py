@@ -102,6 +102,7 @@ def test_all_problems_come_at_once_with_place_and_path():
         ([f"{TASK}, timeout: '${{{{ 1 }}}}', retry: {{}}"], "the field 'limit' is required"),
         ([f"{TASK}, timeout: ${{{{ 1 }}}}"], "put quotes around a value with ${{ }}"),
         ([f"{TASK}, timeout: {{{{ params.n }}}}"], "write ${{ }}"),
+        ([f"{TASK}, timeout: '$${{{{ 1 }}}}'"], "is not a duration"),
         ([f"{TASK}, timeout: *nothing"], "has no anchor"),
         ([f"{TASK}, timeout: !!python/name:os.system 1s"], "tag"),
         ([f'{TASK}, forEach: ["a\\0"]'], "U+0000"),

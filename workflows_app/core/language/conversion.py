@@ -106,7 +106,12 @@ class Converter:
             return OLD_BOOLEANS[text]
         if int in kinds or float in kinds:
             number = as_kubectl_reads(text) if self._foreign and node.plain else as_number(text)
-            if isinstance(number, float) and float not in kinds and number.is_integer():
+            if (
+                isinstance(number, float)
+                and float not in kinds
+                and number.is_integer()
+                and abs(number) < 2**53
+            ):
                 return int(number)
             if type(number) in (int, float):
                 return number

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 from pydantic import ValidationError
 
-from workflows_app.core.expressions import ExpressionError, has_placeholders, sole_expression
+from workflows_app.core.expressions import ExpressionError, sole_expression
 from workflows_app.core.fields import Schema
 from workflows_app.core.kubernetes_text import Path
 from workflows_app.core.language.nodes import Node
@@ -20,6 +20,7 @@ from workflows_app.core.suggestions import did_you_mean
 Model = TypeVar("Model", bound=Schema)
 Answer = TypeVar("Answer")
 
+_UNESCAPED = re.compile(r"(?<!\$)\$\{\{")
 _WANTED = {
     "string_type": "text",
     "list_type": "a list",
@@ -85,11 +86,11 @@ def _awaits_rendering(error: Mapping[str, Any]) -> bool:
     if isinstance(given, str):
         if error["type"] in ("list_type", "dict_type", "model_type"):
             return sole_expression(given) is not None
-        return has_placeholders(given)
+        return bool(_UNESCAPED.search(given))
     if error["type"] == "value_error" and isinstance(given, dict):
         # A model's own validator: it may have judged any of that model's text fields.
         return any(
-            isinstance(text, str) and has_placeholders(text) for text in (*given.values(), error["msg"])
+            isinstance(text, str) and _UNESCAPED.search(text) for text in (*given.values(), error["msg"])
         )
     return False
 
