@@ -1,6 +1,9 @@
 """Settings that are needed before, or without, Django."""
 
 import os
+import secrets
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -43,3 +46,29 @@ def count(name: str, default: int) -> int:
 
 def names(name: str) -> list[str]:
     return [part.strip() for part in os.environ.get(name, "").split(",") if part.strip()]
+
+
+def private_home() -> Path:
+    try:
+        home().mkdir(parents=True, exist_ok=True, mode=0o700)
+    except OSError as error:
+        raise BadSetting(f"PULLCORD_HOME ({home()}) cannot be used: {error.strerror}") from error
+    return home()
+
+
+def secret_key() -> str:
+    """Signs sessions and encrypts what is stored, so every process of an installation needs the same one."""
+    if given := os.environ.get("PULLCORD_SECRET_KEY"):
+        return given
+    path = private_home() / "secret-key"
+    try:
+        if not path.exists():
+            # Linked into place, so that two first starts agree on one whole key.
+            with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
+                draft.write(secrets.token_urlsafe(48))
+                draft.flush()
+                os.fsync(draft.fileno())
+                os.link(draft.name, path)
+        return path.read_text().strip()
+    except OSError as error:
+        raise BadSetting(f"{path} cannot be used: {error.strerror}") from error

@@ -1,0 +1,1 @@
+"""The `pullcord` command. Commands import what is heavy only when they run."""

@@ -2,20 +2,13 @@
 
 import json
 from dataclasses import asdict
-from enum import StrEnum
 from typing import Annotated
 
 import typer
 
+from workflows_app.cli.exits import Exit
+from workflows_app.cli.options import Format
 from workflows_app.core.objects import Json
-from workflows_app.environment import BadSetting
-
-INVALID = 2
-
-
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
 
 
 def lint(
@@ -27,16 +20,12 @@ def lint(
     ] = Format.TEXT,
 ) -> None:
     """Check workflow files, with no cluster, database or server."""
-    try:
-        results = [_check(path, speak=output is Format.TEXT) for path in files]
-    except BadSetting as error:
-        typer.echo(str(error), err=True)
-        raise typer.Exit(INVALID) from error
+    results = [_check(path, speak=output is Format.TEXT) for path in files]
     valid = all(result["valid"] for result in results)
     if output is Format.JSON:
         typer.echo(json.dumps({"valid": valid, "files": results}, indent=2))
     if not valid:
-        raise typer.Exit(INVALID)
+        raise typer.Exit(Exit.INVALID)
 
 
 def _check(path: str, *, speak: bool) -> Json:
@@ -65,3 +54,10 @@ def _check(path: str, *, speak: bool) -> Json:
         "warnings": warnings,
         "definition": as_document(definition),
     }
+
+
+def schema() -> None:
+    """Print the JSON Schema of workflow files, for editors."""
+    from workflows_app.core.language.json_schema import workflow_schema
+
+    typer.echo(json.dumps(workflow_schema(), indent=2))

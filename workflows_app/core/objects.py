@@ -29,7 +29,9 @@ class ObjectRef:
     @classmethod
     def of(cls, manifest: Json) -> Self:
         metadata = manifest["metadata"]
-        return cls(manifest["apiVersion"], manifest["kind"], metadata.get("namespace") or "", metadata["name"])
+        return cls(
+            manifest["apiVersion"], manifest["kind"], metadata.get("namespace") or "", metadata["name"]
+        )
 
     @property
     def group(self) -> str:

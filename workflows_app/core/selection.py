@@ -14,7 +14,7 @@ def label_requirements(selector: PodSelector) -> list[Requirement]:
 
 
 def namespaces_to_search(selector: PodSelector, default: str) -> list[str]:
-    return list(selector.pods or selector.namespaces or [default])
+    return list(dict.fromkeys(name or default for name in selector.pods or selector.namespaces or [default]))
 
 
 def is_candidate(pod: Json, selector: PodSelector, nodes: set[str] | None) -> bool:

@@ -1,0 +1,28 @@
+"""What is stored. Times are seconds since the epoch."""
+
+from workflows_app.models.access import Token
+from workflows_app.models.installation import Installation, Presence
+from workflows_app.models.keeper import Change, ManagedResource, ResourceTracker, Settlement
+from workflows_app.models.runs import Event, Job, Log, Node, Run
+from workflows_app.models.work import EffectRow, InterestRow, SignalRow
+from workflows_app.models.workflows import Revision, Workflow
+
+__all__ = [
+    "Change",
+    "EffectRow",
+    "Event",
+    "Installation",
+    "InterestRow",
+    "Job",
+    "Log",
+    "ManagedResource",
+    "Node",
+    "Presence",
+    "ResourceTracker",
+    "Revision",
+    "Run",
+    "Settlement",
+    "SignalRow",
+    "Token",
+    "Workflow",
+]

@@ -1,0 +1,1 @@
+"""Use cases: all that reads or writes both the database and the cluster."""

@@ -1,0 +1,1 @@
+"""Celery tasks, and the workers that carry them out."""

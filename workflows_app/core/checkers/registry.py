@@ -1,5 +1,6 @@
 """Chooses the checker for an object, or the user's own expressions."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -34,14 +35,14 @@ _COUNTERS_OMITTED_AT_ZERO = {
     ("batch", "Job"): ("active", "ready", "succeeded", "failed", "terminating"),
 }
 
-_DOTTED_BUILT_IN_GROUPS = frozenset(
-    f"{name}.k8s.io"
-    for name in ["admissionregistration", "apiextensions", "apiregistration", "certificates", "coordination", "discovery", "events", "flowcontrol.apiserver", "networking", "node", "rbac.authorization", "resource", "scheduling", "storage"]
+_DOTTED_BUILT_IN_GROUP = re.compile(
+    r"(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events"
+    r"|flowcontrol\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage)\.k8s\.io"
 )
 
 
 def is_built_in(group: str) -> bool:
-    return "." not in group or group in _DOTTED_BUILT_IN_GROUPS
+    return "." not in group or bool(_DOTTED_BUILT_IN_GROUP.fullmatch(group))
 
 
 def group_and_kind(live: Json) -> tuple[str, str]:

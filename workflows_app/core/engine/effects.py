@@ -20,6 +20,8 @@ class Effect(BaseModel):
     lane: ClassVar[Lane] = Lane.FORWARD
     # False where a second go could do harm: a lost outcome then fails with OutcomeUnknown.
     repeatable: ClassVar[bool] = True
+    # True where no failure may end it: it is tried until it succeeds.
+    must_succeed: ClassVar[bool] = False
 
 
 class Known(BaseModel):
@@ -27,6 +29,15 @@ class Known(BaseModel):
 
     ref: ObjectRef
     uid: str
+
+    @classmethod
+    def of(cls, live: Json) -> "Known":
+        return cls(ref=ObjectRef.of(live), uid=live["metadata"]["uid"])
+
+    def stub(self) -> Json:
+        """Stands for the object once it is gone."""
+        metadata = {"name": self.ref.name, "namespace": self.ref.namespace, "uid": self.uid}
+        return {"apiVersion": self.ref.api_version, "kind": self.ref.kind, "metadata": metadata}
 
 
 class Interest(BaseModel):
@@ -103,6 +114,7 @@ class Clean(Effect):
     """Undoes and deletes until the cluster confirms it: for the run, or for a node's own namespace."""
 
     lane = Lane.URGENT
+    must_succeed = True
     namespace: str = ""
     keep_objects: bool = False
 

@@ -2,15 +2,14 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from pydantic import ValidationError
 
 from workflows_app.core.engine.state import NodeState, StepError
-from workflows_app.core.expressions import has_placeholders, render
-from workflows_app.core.limits import Limits
+from workflows_app.core.engine.tuning import Tuning
+from workflows_app.core.expressions import ExpressionError, has_placeholders, render
 from workflows_app.core.objects import Json
 from workflows_app.core.templates.base import Nature, Template
 from workflows_app.core.templates.registry import TEMPLATE_TYPES, WRAPPER_TYPES
@@ -22,13 +21,6 @@ _WRAPPER_FIELDS = {
     RETRY: ("retry", "allowFailure", "allowEarlyEnd"),
 }
 _NOT_IN_THE_BODY = ("forEach", "forEachParallelism", "as", "retry", "when")
-
-
-@dataclass(frozen=True)
-class Tuning:
-    limits: Limits = field(default_factory=Limits)
-    stuck_grace: float = 120
-    ready_condition_grace: float = 120
 
 
 def explain_invalid(error: ValidationError) -> str:
@@ -75,6 +67,20 @@ class Plan:
         asked_at = next(layer for layer in self.layers(node.template) if layer != FOR_EACH)
         return self.templates[node.template].get("when") if node.type == asked_at else None
 
+    def preview(self, name: str, namespace: str) -> Template | None:
+        """The template as it will run, unless that depends on items or on other steps."""
+        kind = self.templates[name]["templateType"]
+        node = NodeState(number=0, parent=None, path="", template=name, type=kind, namespace=namespace)
+        try:
+            self._render(node, {"params": self.params, "run": {"namespace": namespace}})
+        except ExpressionError:
+            return None
+        return self.template_of(node)
+
+    def _render(self, node: NodeState, scope: Mapping[str, Any]) -> None:
+        if (node.template, node.type) not in self._static and has_placeholders(source := self._source(node)):
+            node.rendered = _type_of(node).render_source(source, scope)
+
     def _source(self, node: NodeState) -> Json:
         template = self.templates[node.template]
         if node.type in _WRAPPER_FIELDS:
@@ -83,8 +89,7 @@ class Plan:
         return {key: value for key, value in template.items() if key not in _NOT_IN_THE_BODY}
 
     def prepare(self, node: NodeState, scope: Mapping[str, Any]) -> Template:
-        if (node.template, node.type) not in self._static and has_placeholders(source := self._source(node)):
-            node.rendered = _type_of(node).render_source(source, scope)
+        self._render(node, scope)
         try:
             return self.template_of(node)
         except ValidationError as error:

@@ -119,6 +119,7 @@ class NodeControl(BaseModel):
     tolerated: bool = False
     wrapped: bool = False  # an instance of a forEach or an attempt of a retry
     launched: bool = False
+    deadline_at: float | None = None
     prepared: bool = False  # its template is rendered and valid
     active: bool = False  # its template's `start` has been called
     established: bool = False

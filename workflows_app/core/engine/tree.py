@@ -137,6 +137,7 @@ class Tree:
         for name, seconds in ((DEADLINE, template.planned_seconds), (TIMEOUT, template.timeout)):
             if seconds is not None:
                 step.set_timer(name, step.now + seconds)
+        control.deadline_at = control.timers.get(DEADLINE)
         if control.own_namespace:
             step.report("CreatingNamespace", f"Creating namespace {node.namespace}.")
             step.request(CreateNamespace(name=node.namespace))

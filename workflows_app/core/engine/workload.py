@@ -18,7 +18,7 @@ from workflows_app.core.objects import Json, ObjectRef, dig
 
 STUCK, GIVE_UP = "stuck", "give-up-stopping"
 BATCH = 50
-# Beyond their grace period, for pods on a node that no longer answers. Cleanup still has to confirm them gone.
+# Beyond the grace period, for pods on a node that no longer answers. Cleanup still confirms them gone.
 STOP_MARGIN_SECONDS = 30
 
 

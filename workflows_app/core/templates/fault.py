@@ -33,4 +33,6 @@ def _template_for(kind: str, alias: str, body: type[Fault]) -> type[Template]:
     )
 
 
-FAULT_TEMPLATES = {kind: _template_for(kind, alias, body) for kind, (alias, body) in FAULT_BODIES.items()}
+FAULT_TEMPLATES: dict[str, Any] = {
+    kind: _template_for(kind, alias, body) for kind, (alias, body) in FAULT_BODIES.items()
+}

@@ -1,0 +1,131 @@
+"""What there is to read about one run."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from drf_spectacular.utils import extend_schema
+from pydantic import Field
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from workflows_app.api.paging import LARGEST_PAGE, PageQuery, cut, link_with, page_of, paged
+from workflows_app.api.requests import Text, parameters_of, query_as
+from workflows_app.api.runs import WaitQuery, replies
+from workflows_app.core.classifier import JobClass
+from workflows_app.core.engine.state import Phase
+from workflows_app.models import ManagedResource
+from workflows_app.services import queries
+from workflows_app.services.keeper.receipt import receipt_of
+from workflows_app.services.views import (
+    EventView,
+    JobView,
+    LogView,
+    NodeView,
+    ProbeView,
+    ReceiptView,
+    ResourceView,
+    View,
+)
+
+Method = TypeVar("Method", bound=Callable[..., Response])
+
+
+def _list_route(name: str, query: type[View], item: type[View]) -> Callable[[Method], Method]:
+    return extend_schema(
+        operation_id=name, parameters=parameters_of(query), responses=replies(200, page_of(item))
+    )
+
+
+class NodesQuery(PageQuery):
+    phase: Phase | None = None
+    template: Text | None = None
+
+
+class OfNodeQuery(PageQuery):
+    node: int | None = Field(None, ge=0, lt=2**31)
+
+
+class JobsQuery(OfNodeQuery):
+    job_class: JobClass | None = Field(None, alias="class")
+
+
+class LogsQuery(PageQuery):
+    limit: int = Field(20, ge=1, le=500)
+    """Counted in steps."""
+    step: Text | None = None
+    """A template's name or a node's id; its descendants are included."""
+
+
+class EventsQuery(WaitQuery):
+    after: int = Field(0, ge=0, lt=2**62)
+    limit: int = Field(1000, ge=1, le=LARGEST_PAGE)
+
+
+class Nodes(APIView):
+    @_list_route("listNodes", NodesQuery, NodeView)
+    def get(self, request: Request, id: str) -> Response:
+        """A node's children appear when it starts."""
+        query = query_as(NodesQuery, request)
+        nodes = queries.find_run(id).nodes.only("run", "number", "shown")
+        wanted = query.model_dump(include={"phase", "template"}, exclude_none=True)
+        return paged(request, query, nodes.filter(**wanted), "number", lambda node: node.shown)
+
+
+class Jobs(APIView):
+    @_list_route("listJobs", JobsQuery, JobView)
+    def get(self, request: Request, id: str) -> Response:
+        query = query_as(JobsQuery, request)
+        wanted = query.model_dump(include={"node", "job_class"}, exclude_none=True, by_alias=False)
+        return paged(request, query, queries.find_run(id).job_rows.filter(**wanted), "pk", JobView.show)
+
+
+class Resources(APIView):
+    @_list_route("listResources", OfNodeQuery, ResourceView)
+    def get(self, request: Request, id: str) -> Response:
+        """The objects that the run created, with the Kubernetes events saved for them."""
+        query = query_as(OfNodeQuery, request)
+        wanted = query.model_dump(include={"node"}, exclude_none=True)
+        entries = ManagedResource.objects.filter(tracker__run=queries.find_run(id), **wanted)
+        return paged(request, query, entries, "pk", ResourceView.show)
+
+
+class Probes(APIView):
+    @_list_route("listProbes", OfNodeQuery, ProbeView)
+    def get(self, request: Request, id: str) -> Response:
+        """The stored probes of the run's checks. `limit` counts checks."""
+        query, run = query_as(OfNodeQuery, request), queries.find_run(id)
+        checks = run.nodes.filter(shown__type="StatusCheck")
+        page, following = cut(
+            request, query, checks.filter(number=query.node) if query.node else checks, "number"
+        )
+        return Response({"results": queries.probes_of(run, page), "next": following})
+
+
+class Logs(APIView):
+    @_list_route("listLogs", LogsQuery, LogView)
+    def get(self, request: Request, id: str) -> Response:
+        """One entry for each container: saved, or read from the cluster while it runs."""
+        query, run = query_as(LogsQuery, request), queries.find_run(id)
+        page, following = cut(request, query, queries.nodes_with_pods(run, query.step), "number")
+        return Response({"results": queries.logs_of(run, [node.number for node in page]), "next": following})
+
+
+class Events(APIView):
+    @_list_route("listEvents", EventsQuery, EventView)
+    def get(self, request: Request, id: str) -> Response:
+        """The same events as on the run's socket."""
+        query, run = query_as(EventsQuery, request), queries.find_run(id)
+        events = queries.wait_for(
+            run.id, query.wait, lambda: queries.events_after(run.id, query.after, query.limit)
+        )
+        following = (
+            link_with(request, after=events[-1]["seq"], wait=0) if len(events) == query.limit else None
+        )
+        return Response({"results": events, "next": following})
+
+
+class Receipt(APIView):
+    @extend_schema(operation_id="getReceipt", responses=replies(200, ReceiptView))
+    def get(self, request: Request, id: str) -> Response:
+        return Response(receipt_of(queries.find_run(id)))

@@ -1,0 +1,50 @@
+"""What is served without sign-in: the dashboard's shell, health, and the schemas."""
+
+from functools import cache
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt, ensure_csrf_cookie
+from django.views.decorators.http import require_safe
+from drf_spectacular.generators import SchemaGenerator
+
+from workflows_app.api.problems import problem
+from workflows_app.core.language.json_schema import workflow_schema
+from workflows_app.core.objects import Json
+
+
+@require_safe
+@never_cache
+@ensure_csrf_cookie
+def dashboard(request: HttpRequest) -> HttpResponse:
+    try:
+        return HttpResponse((settings.DASHBOARD / "index.html").read_bytes())
+    except FileNotFoundError:
+        return problem(503, "The dashboard has not been built: run `make dashboard`.")
+
+
+@require_safe
+def health(request: HttpRequest) -> HttpResponse:
+    return HttpResponse("ok\n", content_type="text/plain")
+
+
+@cache
+def openapi_document() -> Json:
+    document: Json = SchemaGenerator().get_schema(public=True)  # type: ignore[no-untyped-call]
+    return document
+
+
+@require_safe
+def openapi(request: HttpRequest) -> HttpResponse:
+    return JsonResponse(openapi_document())
+
+
+@require_safe
+def language_schema(request: HttpRequest) -> HttpResponse:
+    return JsonResponse(workflow_schema())
+
+
+@csrf_exempt
+def no_such_route(request: HttpRequest) -> HttpResponse:
+    return problem(404, "There is no such route. Routes have no trailing slash; see /api/v1/openapi.json.")

@@ -1,0 +1,52 @@
+"""Lists are `{results, next}`, with an opaque cursor."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from django.db.models import QuerySet
+from pydantic import Field, create_model
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from workflows_app.core.objects import Json
+from workflows_app.services.views import View
+
+LARGEST_PAGE = 5000
+
+
+class PageQuery(View):
+    limit: int = Field(500, ge=1, le=LARGEST_PAGE)
+    cursor: str | None = Field(None, pattern=r"^[0-9]{1,15}(\.[0-9]{1,20})?$")
+    """From the `next` of the page before."""
+
+
+@cache
+def page_of(item: type[View]) -> type[View]:
+    results: Any = list[item]  # type: ignore[valid-type]
+    name = f"{item.__name__.removesuffix('View')}Page"
+    return create_model(name, __base__=View, results=(results, ...), next=(str | None, ...))
+
+
+def link_with(request: Request, **changes: object) -> str:
+    query = request.query_params.copy()
+    for name, value in changes.items():
+        query[name] = str(value)
+    return request.build_absolute_uri(f"{request.path}?{query.urlencode()}")
+
+
+def cut(request: Request, query: PageQuery, rows: QuerySet[Any], order: str) -> tuple[list[Any], str | None]:
+    """`order` is a numeric field without ties, with "-" for descending."""
+    field = order.removeprefix("-")
+    if query.cursor:
+        rows = rows.filter(**{f"{field}__{'gt' if field == order else 'lt'}": float(query.cursor)})
+    found = list(rows.order_by(order)[: query.limit + 1])
+    page = found[: query.limit]
+    return page, link_with(request, cursor=getattr(page[-1], field)) if len(found) > len(page) else None
+
+
+def paged(
+    request: Request, query: PageQuery, rows: QuerySet[Any], order: str, show: Callable[[Any], Json]
+) -> Response:
+    page, following = cut(request, query, rows, order)
+    return Response({"results": [show(row) for row in page], "next": following})

@@ -1,0 +1,74 @@
+"""Every error is an RFC 9457 problem."""
+
+import logging
+from http import HTTPStatus
+
+from django.db import Error as DatabaseError
+from django.http import JsonResponse
+from pydantic import ValidationError
+from rest_framework.exceptions import APIException
+
+from workflows_app.cluster.errors import ClusterError
+from workflows_app.core.engine.plan import explain_invalid
+from workflows_app.core.language.problems import InvalidWorkflow
+from workflows_app.core.objects import Json
+from workflows_app.models import Run
+from workflows_app.services.errors import BadRequest, CannotRunHere, Missing, WrongState
+from workflows_app.services.views import View
+
+log = logging.getLogger(__name__)
+_STATUSES: dict[type, int] = {BadRequest: 400, Missing: 404, WrongState: 409, CannotRunHere: 422}
+
+
+class FileError(View):
+    path: str
+    line: int
+    column: int
+    message: str
+
+
+class Problem(View):
+    type: str
+    title: str
+    status: int
+    detail: str
+    errors: list[FileError] = []  # noqa: RUF012
+
+
+def errors_of(invalid: InvalidWorkflow) -> list[Json]:
+    return [FileError.show(found) for found in invalid.problems]
+
+
+def problem(status: int, detail: str, errors: list[Json] | None = None) -> JsonResponse:
+    body: Json = {
+        "type": "about:blank",
+        "title": HTTPStatus(status).phrase,
+        "status": status,
+        "detail": detail,
+    }
+    response = JsonResponse(
+        {**body, "errors": errors} if errors else body, status=status, content_type="application/problem+json"
+    )
+    if status == HTTPStatus.UNAUTHORIZED:
+        response["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def handle(error: Exception, context: object) -> JsonResponse:
+    if status := _STATUSES.get(type(error)):
+        return problem(status, str(error))
+    match error:
+        case APIException():
+            return problem(error.status_code, str(error.detail))
+        case InvalidWorkflow():
+            return problem(400, str(error), errors_of(error))
+        case ValidationError():
+            return problem(400, explain_invalid(error))
+        case Run.DoesNotExist():
+            return problem(404, "The run has been deleted.")
+        case ClusterError():
+            return problem(503, f"The cluster cannot be used: {error}")
+        case DatabaseError():
+            return problem(503, f"The database cannot be used: {error}")
+    log.error("a request failed", exc_info=error)
+    return problem(500, "pullcord failed unexpectedly; its log has the details.")

@@ -1,0 +1,56 @@
+"""Reads bodies and query strings into checked values."""
+
+from typing import Annotated, Any, TypeVar
+
+from django.conf import settings
+from drf_spectacular.utils import OpenApiParameter
+from pydantic import AfterValidator, ConfigDict
+from rest_framework.exceptions import APIException
+from rest_framework.request import Request
+
+from workflows_app.services.views import View
+
+
+def _storable(text: str) -> str:
+    if "\x00" in text:
+        raise ValueError("text cannot hold a NUL character")
+    return text
+
+
+Text = Annotated[str, AfterValidator(_storable)]
+
+
+class Input(View):
+    model_config = ConfigDict(extra="forbid")
+
+
+Parsed = TypeVar("Parsed", bound=View)
+
+
+class TooLarge(APIException):
+    status_code = 413
+
+
+def raw_body(request: Request) -> bytes:
+    # A file grows when it is sent as a JSON string. The loader holds the file itself to the limit.
+    limit = settings.TUNING.limits.file_bytes
+    body: bytes = request._request.read(3 * limit + 1)
+    if len(body) > 3 * limit:
+        raise TooLarge(f"The request is too large: a file may have {limit} bytes (PULLCORD_MAX_FILE_BYTES).")
+    return body
+
+
+def body_as(kind: type[Parsed], request: Request) -> Parsed:
+    return kind.model_validate_json(raw_body(request).strip() or b"{}")
+
+
+def query_as(kind: type[Parsed], request: Request) -> Parsed:
+    return kind.model_validate({key: value for key, value in request.query_params.dict().items() if value})
+
+
+def parameters_of(kind: type[View]) -> list[Any]:
+    """A query's fields, for the OpenAPI document."""
+    return [
+        OpenApiParameter(field.alias or name, str, description=field.description or "")
+        for name, field in kind.model_fields.items()
+    ]

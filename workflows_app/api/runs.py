@@ -1,0 +1,195 @@
+"""Starting, listing and steering runs."""
+
+import json
+from contextlib import suppress
+from typing import Any, Literal
+
+from django.conf import settings
+from django.db.models import Q
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from pydantic import Field
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from workflows_app.api.authentication import caller_of
+from workflows_app.api.paging import LARGEST_PAGE, PageQuery, page_of, paged
+from workflows_app.api.problems import FileError, Problem, errors_of
+from workflows_app.api.requests import Input, Text, body_as, parameters_of, query_as, raw_body
+from workflows_app.core.engine.state import Phase
+from workflows_app.core.fields import Duration
+from workflows_app.core.language import loader
+from workflows_app.core.language.problems import InvalidWorkflow
+from workflows_app.core.templates.workflow import Definition
+from workflows_app.models import Run
+from workflows_app.services import control, queries, submit
+from workflows_app.services.errors import BadRequest
+from workflows_app.services.views import RunView, View, show_run
+
+LONGEST_WAIT_SECONDS = 300
+
+
+def replies(status: int, view: type[View] | None) -> dict[Any, Any]:
+    return {status: view, ("default", "application/problem+json"): Problem}
+
+
+class RunsQuery(PageQuery):
+    limit: int = Field(100, ge=1, le=LARGEST_PAGE)
+    phase: Phase | None = None
+    namespace: Text | None = None
+    name: Text | None = None
+    active: bool | None = None
+    """Whether the run still has work to do, or objects to hold."""
+    search: Text | None = None
+    """Part of a name or namespace."""
+
+
+class Submission(Input):
+    source: str
+    """The text of a workflow file."""
+    namespace: str | None = None
+    parameters: dict[str, Any] = Field(default_factory=dict)
+
+
+class WaitQuery(View):
+    wait: Duration = Field(0, le=LONGEST_WAIT_SECONDS)
+    """Such as 30s: how long to hold the request while there is nothing new."""
+
+
+class AbortRequest(Input):
+    reason: Text = Field("", max_length=2000)
+    force: bool = False
+    """Cuts `onExit` short."""
+    source: Literal["user", "signal"] = "user"
+
+
+class AnswerRequest(Input):
+    comment: Text = Field("", max_length=2000)
+
+
+class Validation(View):
+    valid: bool
+    errors: list[FileError]
+    warnings: list[str]
+
+
+def _submitted(request: Request) -> tuple[Definition, Submission]:
+    """The body is the file itself, or JSON that wraps it."""
+    source: bytes | str = raw_body(request)
+    wrapper = None
+    with suppress(ValueError, RecursionError):
+        wrapper = json.loads(source) if "json" in (request.content_type or "") else None
+    submission = Submission(source="")
+    if isinstance(wrapper, dict) and "kind" not in wrapper:
+        submission = Submission.model_validate(wrapper)
+        source = submission.source
+    submission.namespace = request.query_params.get("namespace") or submission.namespace
+    for assignment in request.query_params.getlist("p"):
+        name, is_assignment, value = assignment.partition("=")
+        if not is_assignment:
+            raise BadRequest("Each p must look like name=value.")
+        submission.parameters[name] = value
+    return loader.load(source, "workflow", settings.TUNING.limits), submission
+
+
+def _created(run: Run) -> Response:
+    return Response(show_run(run), status=201, headers={"Location": f"/api/v1/runs/{run.id}"})
+
+
+_FILE_BODY = {"application/json": Submission, "application/yaml": str}
+
+
+class Runs(APIView):
+    @extend_schema(
+        operation_id="listRuns", parameters=parameters_of(RunsQuery), responses=replies(200, page_of(RunView))
+    )
+    def get(self, request: Request) -> Response:
+        """Newest first."""
+        query = query_as(RunsQuery, request)
+        runs = Run.objects.filter(**query.model_dump(include={"phase", "name", "active"}, exclude_none=True))
+        if query.namespace:
+            runs = runs.filter(Q(namespace=query.namespace) | Q(home_namespace=query.namespace))
+        if query.search:
+            runs = runs.filter(Q(name__icontains=query.search) | Q(namespace__icontains=query.search))
+        return paged(request, query, runs, "-created_at", show_run)
+
+    @extend_schema(
+        operation_id="startRun",
+        request=_FILE_BODY,
+        parameters=[
+            OpenApiParameter("namespace", str),
+            OpenApiParameter("p", str, many=True, description="A parameter, as name=value."),
+            OpenApiParameter("Idempotency-Key", str, "header", description="A repeat gives the same run."),
+        ],
+        responses=replies(201, RunView),
+    )
+    def post(self, request: Request) -> Response:
+        definition, given = _submitted(request)
+        key = request.headers.get("Idempotency-Key", "")
+        return _created(submit.submit(definition, given.parameters, given.namespace, caller_of(request), key))
+
+
+class Validate(APIView):
+    @extend_schema(operation_id="validate", request=_FILE_BODY, responses=replies(200, Validation))
+    def post(self, request: Request) -> Response:
+        """Checks a file as `pullcord lint` does."""
+        try:
+            definition, _ = _submitted(request)
+        except InvalidWorkflow as invalid:
+            return Response({"valid": False, "errors": errors_of(invalid), "warnings": []})
+        warnings = [f"this release cannot run {feature}" for feature in loader.unsupported(definition)]
+        return Response({"valid": True, "errors": [], "warnings": warnings})
+
+
+class OneRun(APIView):
+    @extend_schema(
+        operation_id="getRun", parameters=parameters_of(WaitQuery), responses=replies(200, RunView)
+    )
+    def get(self, request: Request, id: str) -> Response:
+        """With `wait`, the reply comes when the run finishes or the time is up."""
+        run, wait = queries.find_run(id), query_as(WaitQuery, request).wait
+        if wait:
+            queries.wait_for(run.id, wait, Run.objects.filter(pk=run.id, finished_at__isnull=False).exists)
+            run.refresh_from_db()
+        return Response(show_run(run))
+
+    @extend_schema(operation_id="deleteRun", responses=replies(204, None))
+    def delete(self, request: Request, id: str) -> Response:
+        control.delete(queries.find_run(id).id)
+        return Response(status=204)
+
+
+class Abort(APIView):
+    @extend_schema(operation_id="abortRun", request=AbortRequest, responses=replies(202, RunView))
+    def post(self, request: Request, id: str) -> Response:
+        asked = body_as(AbortRequest, request)
+        run = control.abort(
+            queries.find_run(id).id, caller_of(request), asked.reason, asked.force, asked.source
+        )
+        return Response(show_run(run), status=202)
+
+
+class Pause(APIView):
+    paused = True
+
+    @extend_schema(request=None, responses=replies(202, RunView))
+    def post(self, request: Request, id: str) -> Response:
+        """A paused run starts no new steps; the deadlines of running ones still hold."""
+        run = control.set_paused(queries.find_run(id).id, caller_of(request), self.paused)
+        return Response(show_run(run), status=202)
+
+
+class Rerun(APIView):
+    @extend_schema(operation_id="rerun", request=None, responses=replies(201, RunView))
+    def post(self, request: Request, id: str) -> Response:
+        return _created(submit.rerun(queries.find_run(id), caller_of(request)))
+
+
+class Answer(APIView):
+    approved = True
+
+    @extend_schema(request=AnswerRequest, responses=replies(202, RunView))
+    def post(self, request: Request, id: str, node: int) -> Response:
+        comment = body_as(AnswerRequest, request).comment
+        run = control.answer(queries.find_run(id).id, node, caller_of(request), self.approved, comment)
+        return Response(show_run(run), status=202)

@@ -1,0 +1,38 @@
+from django.urls import include, path, re_path
+
+from workflows_app.api import details, pages, runs, session
+
+_run = [
+    path("abort", runs.Abort.as_view()),
+    path("pause", runs.Pause.as_view(paused=True)),
+    path("resume", runs.Pause.as_view(paused=False)),
+    path("rerun", runs.Rerun.as_view()),
+    path("nodes", details.Nodes.as_view()),
+    path("nodes/<int:node>/approve", runs.Answer.as_view(approved=True)),
+    path("nodes/<int:node>/reject", runs.Answer.as_view(approved=False)),
+    path("jobs", details.Jobs.as_view()),
+    path("probes", details.Probes.as_view()),
+    path("resources", details.Resources.as_view()),
+    path("events", details.Events.as_view()),
+    path("logs", details.Logs.as_view()),
+    path("receipt", details.Receipt.as_view()),
+]
+
+_v1 = [
+    path("runs", runs.Runs.as_view()),
+    path("runs/<str:id>", runs.OneRun.as_view()),
+    path("runs/<str:id>/", include(_run)),
+    path("validate", runs.Validate.as_view()),
+    path("session", session.Session.as_view()),
+    path("login", session.Login.as_view()),
+    path("openapi.json", pages.openapi),
+    path("schema/workflow.json", pages.language_schema),
+]
+
+urlpatterns = [
+    path("api/v1/", include(_v1)),
+    path("healthz", pages.health),
+    path("signin", session.follow_link),
+    re_path(r"^(runs(/[^/]+)?)?$", pages.dashboard),
+    re_path(r"", pages.no_such_route),
+]

@@ -1,0 +1,127 @@
+"""Commands that steer a run."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Annotated
+
+import typer
+
+from workflows_app import environment
+from workflows_app.cli import describe, options, startup, terminal
+from workflows_app.cli.exits import CommandFailed, Exit
+from workflows_app.core.marks import short_id
+from workflows_app.core.objects import Json
+
+Step = Annotated[str | None, typer.Argument(help="A template's name or a node's id, if several are waiting.")]
+Comment = Annotated[str, typer.Option(help="Kept with the answer.")]
+
+
+@contextmanager
+def _driving_if_nobody_does(run_id: str, context: str | None) -> Iterator[None]:
+    """Without a server, and with the process that started the run gone, this one carries the abort out."""
+    from workflows_app.sandbox.control import Sandbox
+    from workflows_app.services import abandoned, control, queries
+
+    run = queries.find_run(run_id)
+    with ExitStack() as stack:
+        if run.sandboxed and run.active and not Sandbox(environment.home()).is_up():
+            abandoned.end_run(run.id)
+        elif control.is_left_undriven(run.id):
+            stack.enter_context(startup.on_cluster(context, one_shot=True, sandbox=run.sandboxed))
+            control.take_over(queries.find_run(run_id))
+            stack.enter_context(startup.engine())
+        yield
+
+
+def abort(
+    run_id: options.RunId,
+    reason: Annotated[str, typer.Option(help="Kept with the run.")] = "",
+    force: Annotated[bool, typer.Option("--force", help="Cut onExit short.")] = False,
+    context: options.KubeContext = None,
+    cleanup_timeout: options.CleanupTimeout = options.CLEANUP_SECONDS,
+    output: options.Output = options.Format.TEXT,
+) -> None:
+    """Stop a run, and wait until the cluster confirms that it has left nothing."""
+    from workflows_app.cli.client import Client, server_url
+    from workflows_app.cli.follow import follow, report
+
+    client = Client.connect()
+    run = client.call("POST", f"runs/{client.run(run_id)['id']}/abort", {"reason": reason, "force": force})
+    terminal.warn(f"The abort of run {short_id(run['id'])} is stored.")
+    with ExitStack() as stack:
+        if not server_url():
+            stack.enter_context(_driving_if_nobody_does(run["id"], context))
+        code = report(follow(client, run, output, cleanup_timeout, history=False), output)
+    raise typer.Exit(code if code is Exit.UNREACHABLE else Exit.SUCCEEDED)
+
+
+def _tell(run: Json, output: options.Format, news: str) -> None:
+    if output is options.Format.JSON:
+        terminal.say_json(run)
+    else:
+        terminal.say(f"Run {short_id(run['id'])} ({run['name']}): {news}")
+
+
+def _order(run_id: str, action: str, output: options.Format) -> None:
+    from workflows_app.cli.client import Client
+
+    client = Client.connect()
+    run = client.call("POST", f"runs/{client.run(run_id)['id']}/{action}")
+    _tell(run, output, describe.status(run))
+
+
+def pause(run_id: options.RunId, output: options.Output = options.Format.TEXT) -> None:
+    """Start no new steps. Running steps go on, and their deadlines hold."""
+    _order(run_id, "pause", output)
+
+
+def resume(run_id: options.RunId, output: options.Output = options.Format.TEXT) -> None:
+    """Let a paused run go on."""
+    _order(run_id, "resume", output)
+
+
+def _answer(run_id: str, step: str | None, action: str, comment: str, output: options.Format) -> None:
+    from workflows_app.cli.client import Client
+
+    client = Client.connect()
+    route = f"runs/{client.run(run_id)['id']}/nodes"
+    asking = [node for node in client.each(route, phase="Running") if node["reason"] == "AwaitingApproval"]
+    meant = [node for node in asking if step in (None, node["template"], str(node["id"]))]
+    if len(meant) != 1:
+        choices = ", ".join(f"{node['id']} ({node['template']})" for node in asking)
+        problem = (
+            f"Name one of the waiting steps: {choices}." if asking else "No step is waiting for approval."
+        )
+        raise CommandFailed(problem, Exit.INVALID)
+    run = client.call("POST", f"{route}/{meant[0]['id']}/{action}", {"comment": comment})
+    _tell(run, output, f"{meant[0]['template']} is {action.removesuffix('e')}ed")
+
+
+def approve(
+    run_id: options.RunId,
+    step: Step = None,
+    comment: Comment = "",
+    output: options.Output = options.Format.TEXT,
+) -> None:
+    """Approve the step that is waiting for it."""
+    _answer(run_id, step, "approve", comment, output)
+
+
+def reject(
+    run_id: options.RunId,
+    step: Step = None,
+    comment: Comment = "",
+    output: options.Output = options.Format.TEXT,
+) -> None:
+    """Reject the step that is waiting for approval, which fails it."""
+    _answer(run_id, step, "reject", comment, output)
+
+
+def delete(run_id: options.RunId, output: options.Output = options.Format.TEXT) -> None:
+    """Delete the record of a finished run, with its logs."""
+    from workflows_app.cli.client import Client
+
+    client = Client.connect()
+    run = client.run(run_id)
+    client.call("DELETE", f"runs/{run['id']}")
+    _tell(run, output, "deleted")

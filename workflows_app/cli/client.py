@@ -1,0 +1,106 @@
+"""The CLI speaks REST: to the server at PULLCORD_URL, or else to the same views inside its own process."""
+
+import getpass
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, Self
+
+import httpx
+
+from workflows_app.cli import startup
+from workflows_app.cli.exits import CommandFailed, Exit
+from workflows_app.core.objects import Json
+
+
+class ServerAway(CommandFailed):
+    def __init__(self, message: str) -> None:
+        super().__init__(message, Exit.UNREACHABLE)
+
+
+def server_url() -> str | None:
+    return os.environ.get("PULLCORD_URL") or None
+
+
+def local_user() -> str:
+    with suppress(KeyError, OSError):
+        return getpass.getuser()
+    return "local"
+
+
+class Client:
+    def __init__(self, http: httpx.Client) -> None:
+        self._http = http
+
+    @classmethod
+    def remote(cls, url: str) -> Self:
+        token = os.environ.get("PULLCORD_TOKEN", "").strip()
+        if not url.startswith(("http://", "https://")):
+            raise CommandFailed("PULLCORD_URL must start with http:// or https://.", Exit.INVALID)
+        if not token or not (token.isascii() and token.isprintable()):
+            advice = "Make one on the server's machine with `pullcord token create NAME`."
+            raise CommandFailed(f"PULLCORD_URL needs a token in PULLCORD_TOKEN. {advice}", Exit.INVALID)
+        try:
+            headers = {"Authorization": f"Bearer {token}"}
+            return cls(httpx.Client(base_url=f"{url.rstrip('/')}/api/v1/", headers=headers, timeout=90))
+        except httpx.InvalidURL as error:
+            raise CommandFailed(f"PULLCORD_URL is not a URL: {error}", Exit.INVALID) from error
+
+    @classmethod
+    def local(cls) -> Self:
+        startup.open_database()
+        startup.log_to_file()
+
+        from django.core.handlers.wsgi import WSGIHandler
+
+        from workflows_app.services.tokens import LOCAL_USER
+
+        handler, user = WSGIHandler(), local_user()
+
+        def application(environ: Any, start_response: Any) -> Any:
+            return handler({**environ, LOCAL_USER: user}, start_response)
+
+        return cls(
+            httpx.Client(base_url="http://localhost/api/v1/", transport=httpx.WSGITransport(application))
+        )
+
+    @classmethod
+    def connect(cls) -> Self:
+        return cls.remote(url) if (url := server_url()) else cls.local()
+
+    def call(self, method: str, path: str, body: Json | None = None, **query: Any) -> Json:
+        params = {name: value for name, value in query.items() if value is not None} or None
+        try:
+            response = self._http.request(method, path, json=body, params=params)
+            document: Json = response.json() if response.content else {}
+        except httpx.HTTPError as error:
+            raise ServerAway(f"The server at {server_url()} cannot be reached: {error}") from error
+        except ValueError as error:
+            raise ServerAway(
+                f"{server_url()} does not answer as pullcord does (HTTP {response.status_code})."
+            ) from error
+        if response.is_success:
+            return document
+        detail = document.get("detail") or f"HTTP {response.status_code}"
+        raise ServerAway(detail) if response.is_server_error else CommandFailed(detail, Exit.INVALID)
+
+    def each(self, path: str, **query: Any) -> Iterator[Json]:
+        while True:
+            page = self.call("GET", path, **query)
+            yield from page["results"]
+            if not page["next"]:
+                return
+            # Behind a proxy, the server may not know its own address.
+            query = dict(httpx.URL(page["next"]).params)
+
+    def run(self, id_or_prefix: str) -> Json:
+        if not id_or_prefix.replace("-", "").isalnum():
+            raise CommandFailed(
+                f"{id_or_prefix!r} is not a run's id; `pullcord list` shows them.", Exit.INVALID
+            )
+        return self.call("GET", f"runs/{id_or_prefix}")
+
+    def whole_run(self, id_or_prefix: str) -> Json:
+        run = self.run(id_or_prefix)
+        nodes = list(self.each(f"runs/{run['id']}/nodes", limit=5000))
+        return {**run, "nodes": nodes, "receipt": self.call("GET", f"runs/{run['id']}/receipt")}

@@ -1,0 +1,115 @@
+"""Runs, nodes and receipts in words."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+from workflows_app.cli.terminal import one_line, table
+from workflows_app.core.durations import format_duration
+from workflows_app.core.marks import short_id
+from workflows_app.core.moments import parse_moment
+from workflows_app.core.objects import Json
+
+SYMBOLS = {
+    "Pending": "○",
+    "Running": "▶",
+    "Terminating": "…",
+    "Succeeded": "✓",
+    "Failed": "✗",
+    "Stopped": "■",
+    "Aborted": "■",
+    "Skipped": "-",
+}
+SIMULATED = "Simulated nodes: no container really ran, so this says nothing about your system."
+_PLAIN_OUTCOMES = ("deleted", "restored")
+
+
+def span(seconds: float) -> str:
+    return format_duration(round(max(0, seconds), 1 if seconds < 60 else 0))
+
+
+def took(subject: Json) -> str:
+    if not subject["startedAt"]:
+        return ""
+    end = parse_moment(subject["finishedAt"]) if subject["finishedAt"] else time.time()
+    return span(end - parse_moment(subject["startedAt"]))
+
+
+def job_counts(jobs: Json) -> str:
+    return ", ".join(f"{count} {name}" for name, count in jobs.items() if count)
+
+
+def node_name(node: Json, parent: Json | None) -> str:
+    name = node["template"]
+    if parent and parent["type"] == "ForEach":
+        return one_line(f"{name} [{node['items']['item']}]")[:80]
+    return f"{name} (attempt {node['attempt']})" if parent and parent["type"] == "Retry" else str(name)
+
+
+def explanation(node: Json) -> str:
+    metrics = [
+        f"{name} = {metric['value']:g} {metric['unit'] or ''}".strip()
+        for name, metric in node["metrics"].items()
+    ]
+    reason = node["reason"] if node["phase"] in ("Failed", "Stopped", "Aborted") else ""
+    return one_line(" ".join([": ".join(filter(None, (reason, node["message"]))), ", ".join(metrics)]))
+
+
+def in_plan_order(nodes: Iterable[Json]) -> Iterator[tuple[int, str, Json]]:
+    """Each node with its depth and its name."""
+    children = defaultdict(list)
+    for node in sorted(nodes, key=lambda node: node["id"], reverse=True):
+        children[node["parent"]].append(node)
+    stack: list[tuple[int, Json | None, Json]] = [(0, None, node) for node in children[None]]
+    while stack:
+        depth, parent, node = stack.pop()
+        yield depth, node_name(node, parent), node
+        stack += [(depth + 1, node, child) for child in children[node["id"]]]
+
+
+def node_row(depth: int, name: str, node: Json) -> list[str]:
+    label = f"{'  ' * depth}{SYMBOLS[node['phase']]} {name}"
+    return [label, node["phase"], took(node), job_counts(node["jobs"]), explanation(node)]
+
+
+def tree(nodes: list[Json]) -> str:
+    rows = [[str(node["id"]), *node_row(depth, name, node)] for depth, name, node in in_plan_order(nodes)]
+    return table([["ID", "STEP", "PHASE", "TOOK", "JOBS", ""], *rows])
+
+
+def status(run: Json) -> str:
+    if run["phase"] == "Terminating":
+        cleanup, doing = run["cleanup"], f"Aborting ({run['abort']['stage']})" if run["abort"] else "Ending"
+        blocked = ", blocked" if cleanup["state"] == "blocked" else ""
+        return f"{doing}, {cleanup['remaining']} of {cleanup['total']} left to clean up{blocked}"
+    return f"{run['phase']}{' (paused)' if run['paused'] else ''}"
+
+
+def verdict(run: Json) -> str:
+    headline = f"Run {short_id(run['id'])} ({run['name']}): {status(run)}"
+    lines = [f"{headline} after {took(run)}" if run["startedAt"] else headline]
+    if run["message"]:
+        lines.append(one_line(f"{run['reason']}: {run['message']}"))
+    return "\n".join([*lines, SIMULATED] if run["simulated"] else lines)
+
+
+def receipt(document: Json, every_entry: bool = False) -> str:
+    entries = document["entries"]
+    state = "verified" if document["verified"] else "not verified"
+    counts = ", ".join(
+        f"{count} {name}" for name, count in Counter(entry["outcome"] for entry in entries).items()
+    )
+    headline = f"Cleanup {state}: {counts or 'nothing was changed'}."
+    shown = [entry for entry in entries if every_entry or entry["outcome"] not in _PLAIN_OUTCOMES]
+    rows = [
+        [
+            "",
+            entry["outcome"],
+            entry["kind"],
+            "/".join(filter(None, (entry["namespace"], entry["name"]))),
+            one_line(entry["message"]),
+        ]
+        for entry in (shown if every_entry else shown[:20])
+    ]
+    more = f"\n  and {len(shown) - len(rows)} more: see `pullcord receipt`" if len(shown) > len(rows) else ""
+    return f"{headline}\n{table(rows)}{more}" if rows else headline

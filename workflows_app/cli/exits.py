@@ -1,0 +1,25 @@
+from enum import IntEnum
+
+from workflows_app.core.objects import Json
+
+
+class Exit(IntEnum):
+    SUCCEEDED = 0
+    FAILED = 1
+    INVALID = 2
+    ABORTED = 3
+    UNREACHABLE = 4  # or the cleanup is incomplete
+
+
+class CommandFailed(Exception):
+    def __init__(self, message: str, code: Exit) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def exit_for(run: Json) -> Exit:
+    if not run["receipt"]["verified"]:
+        return Exit.UNREACHABLE
+    if run["phase"] == "Aborted" and run["abort"]["source"] not in ("statusCheck", "system"):
+        return Exit.ABORTED
+    return Exit.SUCCEEDED if run["phase"] == "Succeeded" else Exit.FAILED

@@ -1,0 +1,132 @@
+"""Follows a run to its end, and turns signals into an abort."""
+
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from types import FrameType
+
+from rich.console import Console
+
+from workflows_app.cli import describe, terminal
+from workflows_app.cli.client import Client, ServerAway
+from workflows_app.cli.exits import CommandFailed, Exit, exit_for
+from workflows_app.cli.options import Format
+from workflows_app.cli.progress import Lines, LiveTree, Picture
+from workflows_app.core.marks import short_id
+from workflows_app.core.objects import Json
+
+_OUTAGE_SECONDS = 60  # for which a server may be away, as in a restart
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class Interrupts:
+    """The first signal aborts the run, the second cuts `onExit` short, the third stops the waiting."""
+
+    def __init__(self, client: Client) -> None:
+        self._client, self._run_id = client, ""
+        self.received: list[str] = []
+
+    @contextmanager
+    def caught(self) -> Iterator[None]:
+        # Under nohup, a closed terminal is no reason to stop.
+        wanted = [number for number in _SIGNALS if number != signal.SIGHUP or not signal.getsignal(number)]
+        earlier = {number: signal.signal(number, self._on_signal) for number in wanted}
+        try:
+            yield
+        finally:
+            for number, handler in earlier.items():
+                signal.signal(number, handler)
+
+    def aim_at(self, run_id: str) -> None:
+        self._run_id = run_id
+        self._abort_if_asked()
+
+    def _on_signal(self, number: int, frame: FrameType | None) -> None:
+        self.received.append(signal.Signals(number).name)
+        self._abort_if_asked()
+
+    def _abort_if_asked(self) -> None:
+        # Not in the handler itself, which may have interrupted a transaction.
+        if self._run_id and self.received:
+            threading.Thread(target=self._abort, daemon=True).start()
+
+    def _abort(self) -> None:
+        forced = len(self.received) > 1
+        terminal.warn(
+            "Skipping onExit. Once more stops waiting, and may leave objects behind."
+            if forced
+            else "Aborting, and waiting for the cleanup."
+        )
+        body = {"reason": self.received[0], "source": "signal", "force": forced}
+        with suppress(CommandFailed):
+            _patiently(self._client, "POST", f"runs/{self._run_id}/abort", body)
+
+
+def _patiently(client: Client, method: str, path: str, body: Json | None = None, **query: str) -> Json:
+    give_up_at = time.monotonic() + _OUTAGE_SECONDS
+    while True:
+        try:
+            return client.call(method, path, body, **query)
+        except ServerAway:
+            if time.monotonic() > give_up_at:
+                raise
+            time.sleep(0.5)
+
+
+def _display(picture: Picture, output: Format) -> Lines | LiveTree:
+    if output is Format.JSON:
+        return Lines(picture, terminal.warn)
+    return LiveTree(picture, Console()) if sys.stdout.isatty() else Lines(picture, terminal.say)
+
+
+def _is_over(run: Json) -> bool:
+    being_released = run["cleanup"]["state"] == "held" and "abort" not in run["actions"]
+    return bool(run["finishedAt"]) and run["cleanup"]["state"] in ("complete", "held") and not being_released
+
+
+def follow(
+    client: Client,
+    run: Json,
+    output: Format,
+    cleanup_timeout: float | None,
+    interrupts: Interrupts | None = None,
+    history: bool = True,
+) -> Json:
+    """Gives the run with its nodes and receipt, once it is over or its cleanup has taken too long."""
+    picture, seen, ending_since = Picture(run), 0, None
+    with closing(_display(picture, output)) as display:
+        while seen < run["seq"] or not _is_over(picture.run):
+            for event in _patiently(client, "GET", f"runs/{run['id']}/events", after=str(seen), wait="1s")[
+                "results"
+            ]:
+                picture.apply(event)
+                if history or event["seq"] >= run["seq"]:
+                    display.show(event)
+                seen = event["seq"]
+            is_ending = picture.run["cleanup"]["state"] != "pending" or picture.run["abort"]
+            ending_since = (
+                (ending_since or time.monotonic()) if is_ending and not picture.is_in_on_exit else None
+            )
+            overdue = (
+                ending_since
+                and cleanup_timeout is not None
+                and time.monotonic() > ending_since + cleanup_timeout
+            )
+            if overdue or (interrupts and len(interrupts.received) > 2):
+                break
+    return client.whole_run(run["id"])
+
+
+def report(run: Json, output: Format) -> Exit:
+    if output is Format.JSON:
+        terminal.say_json(run)
+    write = terminal.warn if output is Format.JSON else terminal.say
+    write(f"{describe.verdict(run)}\n{describe.receipt(run['receipt'])}")
+    if run["cleanup"]["state"] == "held":
+        write(f"`pullcord abort {short_id(run['id'])}` removes what is held.")
+    elif not run["receipt"]["verified"]:
+        write(f"`pullcord abort {short_id(run['id'])}` takes the cleanup up again; so does a server.")
+    return exit_for(run)

@@ -1,0 +1,98 @@
+import logging
+import os
+import re
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from workflows_app import environment
+from workflows_app.cli import act, lint, read, sandbox, serve, start, startup, terminal, tokens
+from workflows_app.cli.exits import CommandFailed, Exit
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        terminal.say(f"pullcord {version('pullcord')}")
+        raise typer.Exit
+
+
+@app.callback()
+def pullcord(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Experiments on Kubernetes that you can always stop and that always clean up."""
+
+
+command: Callable[..., None]
+for command in (serve.serve, start.run, lint.lint, lint.schema):
+    app.command()(command)
+app.command("list")(read.list_runs)
+for command in (
+    *(read.get, read.watch, read.logs, read.receipt),
+    *(act.abort, act.pause, act.resume, act.approve, act.reject, start.rerun, act.delete),
+    *(serve.web, serve.worker, serve.watcher, serve.migrate),
+):
+    app.command()(command)
+app.add_typer(tokens.app, name="token")
+app.add_typer(sandbox.app, name="sandbox")
+
+
+def _explain(error: Exception) -> CommandFailed:
+    from workflows_app.cluster.errors import ClusterError
+    from workflows_app.core.language.problems import InvalidWorkflow
+    from workflows_app.sandbox.errors import SandboxError
+    from workflows_app.services.errors import Refusal
+
+    match error:
+        case CommandFailed():
+            return error
+        case InvalidWorkflow() | Refusal() | environment.BadSetting():
+            return CommandFailed(str(error), Exit.INVALID)
+        case SandboxError():
+            return CommandFailed(str(error), Exit.UNREACHABLE)
+        case ClusterError():
+            return CommandFailed(f"The cluster cannot be used: {error}", Exit.UNREACHABLE)
+    with suppress(environment.BadSetting):
+        startup.log_to_file()
+        logging.getLogger(__name__).error("the command failed", exc_info=error)
+    where = f"The details are in {environment.home() / startup.LOG_NAME}."
+    return CommandFailed(
+        f"pullcord failed unexpectedly: {type(error).__name__}: {error}. {where}", Exit.UNREACHABLE
+    )
+
+
+def _exit_code() -> int:
+    try:
+        app()
+    except SystemExit as done:
+        interrupted = done.code == 130
+        return Exit.ABORTED if interrupted else int(done.code or 0)
+    except KeyboardInterrupt:
+        return Exit.ABORTED
+    except Exception as error:
+        failure = _explain(error)
+        terminal.warn(str(failure))
+        if re.search(r" (-o ?|--output[ =])json( |$)", " ".join(sys.argv)):
+            terminal.say_json({"error": str(failure), "exitCode": failure.code})
+        return failure.code
+    return Exit.SUCCEEDED
+
+
+def main() -> None:
+    code = _exit_code()
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, AttributeError):
+            stream.flush()
+    # Worker threads have nothing to save: all they do is in the database first.
+    os._exit(code)

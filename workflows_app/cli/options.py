@@ -1,0 +1,43 @@
+"""Arguments and options that several commands share."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from workflows_app.core.durations import parse_duration
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+def _seconds(text: str) -> float:
+    try:
+        return parse_duration(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+CLEANUP_SECONDS = 300.0
+
+RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or enough of its start.")]
+Output = Annotated[Format, typer.Option("--output", "-o", help="With json, standard output is one document.")]
+KubeContext = Annotated[str | None, typer.Option("--context", help="The kubeconfig context to use.")]
+UseSandbox = Annotated[
+    bool, typer.Option("--sandbox", help="Use the built-in Kubernetes, starting it if need be.")
+]
+SandboxNode = Annotated[
+    str | None,
+    typer.Option("--node", metavar="auto|real|simulated", help="The sandbox's node, if it is started."),
+]
+Detach = Annotated[bool, typer.Option("--detach", help="Print the run's id and return. Needs a server.")]
+CleanupTimeout = Annotated[
+    float,
+    typer.Option(
+        parser=_seconds, metavar="DURATION", help="How long to wait for cleanup before exit code 4."
+    ),
+]
+Host = Annotated[str, typer.Option(help="The address to listen on.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")]

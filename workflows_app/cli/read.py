@@ -1,0 +1,115 @@
+"""Commands that only read."""
+
+import sys
+import time
+from typing import Annotated
+
+import typer
+
+from workflows_app import environment
+from workflows_app.cli import describe, options, terminal
+from workflows_app.core.marks import short_id
+from workflows_app.core.moments import parse_moment
+from workflows_app.core.objects import Json
+
+
+def list_runs(
+    namespace: Annotated[str | None, typer.Option("--namespace", "-n")] = None,
+    phase: Annotated[str | None, typer.Option(help="Such as Running or Failed.")] = None,
+    limit: Annotated[int, typer.Option(min=1, max=5000)] = 50,
+    output: options.Output = options.Format.TEXT,
+) -> None:
+    """List runs, newest first."""
+    from workflows_app.cli.client import Client
+
+    page = Client.connect().call(
+        "GET", "runs", namespace=namespace, phase=phase and phase.capitalize(), limit=limit
+    )
+    if output is options.Format.JSON:
+        terminal.say_json(page)
+    elif page["results"]:
+        header = ["ID", "NAME", "NAMESPACE", "PHASE", "AGE", "TOOK", "JOBS", "CLEANUP"]
+        terminal.say(terminal.table([header, *map(_row, page["results"])]))
+    else:
+        terminal.warn(
+            "No run matches." if namespace or phase else "No runs yet. Start one with `pullcord run FILE`."
+        )
+
+
+def _row(run: Json) -> list[str]:
+    phase = run["phase"] + " (paused)" * run["paused"] + " (simulated)" * run["simulated"]
+    age = describe.span(round(time.time() - parse_moment(run["createdAt"])))
+    known = [short_id(run["id"]), run["name"], run["namespace"], phase, age]
+    return [*known, describe.took(run), describe.job_counts(run["jobs"]), run["cleanup"]["state"]]
+
+
+def get(run_id: options.RunId, output: options.Output = options.Format.TEXT) -> None:
+    """Show a run with its steps and its receipt."""
+    from workflows_app.cli.client import Client
+
+    run = Client.connect().whole_run(run_id)
+    if output is options.Format.JSON:
+        terminal.say_json(run)
+        return
+    terminal.say(f"{describe.verdict(run)}\nNamespace {run['namespace']}, revision {run['revision']}\n")
+    terminal.say(describe.tree(run["nodes"]))
+    if run["cleanup"]["state"] != "pending":
+        terminal.say(f"\n{describe.receipt(run['receipt'])}")
+
+
+def watch(run_id: options.RunId, output: options.Output = options.Format.TEXT) -> None:
+    """Follow a run until it ends, and exit as `run` would. Ctrl-C leaves the run alone."""
+    from workflows_app.cli.client import Client
+    from workflows_app.cli.follow import follow, report
+
+    client = Client.connect()
+    raise typer.Exit(report(follow(client, client.run(run_id), output, cleanup_timeout=None), output))
+
+
+def _use_cluster_of(run: Json, context: str | None) -> None:
+    from workflows_app.sandbox.control import Sandbox
+    from workflows_app.services import runtime
+
+    kubeconfig = str(Sandbox(environment.home()).kubeconfig) if run["sandboxed"] else None
+    runtime.use(runtime.Runtime(kubeconfig, context))
+
+
+def logs(
+    run_id: options.RunId,
+    step: Annotated[str | None, typer.Argument(help="A template's name or a node's id.")] = None,
+    context: options.KubeContext = None,
+    output: options.Output = options.Format.TEXT,
+) -> None:
+    """Print what the run's containers wrote. Logs outlast their pods."""
+    from workflows_app.cli.client import Client, server_url
+
+    client = Client.connect()
+    run = client.run(run_id)
+    if not server_url():
+        _use_cluster_of(run, context)
+    entries = list(client.each(f"runs/{run['id']}/logs", step=step))
+    if output is options.Format.JSON:
+        terminal.say_json({"results": entries, "next": None})
+        return
+    if run["simulated"]:
+        terminal.warn(describe.SIMULATED)
+    written = [entry for entry in entries if entry["text"]]
+    for entry in written:
+        if len(written) > 1:
+            terminal.say(f"==> {entry['template']}: {entry['pod']}/{entry['container']} <==")
+        # A pipe gets the log as it was written.
+        terminal.say(entry["text"].removesuffix("\n"), verbatim=not sys.stdout.isatty())
+    if not written:
+        terminal.warn("No container has written anything.")
+
+
+def receipt(run_id: options.RunId, output: options.Output = options.Format.TEXT) -> None:
+    """Show all that a run did to the cluster, and what became of it."""
+    from workflows_app.cli.client import Client
+
+    client = Client.connect()
+    document = client.call("GET", f"runs/{client.run(run_id)['id']}/receipt")
+    if output is options.Format.JSON:
+        terminal.say_json(document)
+    else:
+        terminal.say(describe.receipt(document, every_entry=True))

@@ -1,0 +1,86 @@
+"""Sets up this process: Django, the database, the cluster and, where wanted, the engine."""
+
+import logging
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from logging.handlers import RotatingFileHandler
+
+from workflows_app import environment
+from workflows_app.cli.exits import CommandFailed, Exit
+
+LOG_NAME = "pullcord.log"
+SANDBOX_CONTEXT = "pullcord-sandbox"
+
+
+def log_to_file() -> None:
+    """For commands whose terminal belongs to the user."""
+    handler = RotatingFileHandler(
+        environment.private_home() / LOG_NAME, maxBytes=2**22, backupCount=1, delay=True
+    )
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    logging.getLogger().handlers = [handler]
+
+
+@cache
+def open_database() -> None:
+    import django
+    from django.db import Error as DatabaseError
+
+    os.environ["DJANGO_SETTINGS_MODULE"] = "workflows_app.settings"
+    # Threads hand work to each other all the time; Python's default makes each wait up to 5 ms for its turn.
+    sys.setswitchinterval(0.001)
+    django.setup()
+
+    from workflows_app.services import database
+
+    try:
+        database.prepare()
+    except DatabaseError as error:
+        raise CommandFailed(f"The database cannot be used: {error}", Exit.UNREACHABLE) from error
+
+
+@contextmanager
+def on_cluster(
+    context: str | None, one_shot: bool, sandbox: bool = False, node: str | None = None
+) -> Iterator[None]:
+    from workflows_app.sandbox.control import Sandbox
+    from workflows_app.services import abandoned, runtime, sweep
+
+    if sandbox and context:
+        raise CommandFailed("Give either --sandbox or --context.", Exit.INVALID)
+    if node and not sandbox:
+        raise CommandFailed("--node is the sandbox's node, so it needs --sandbox.", Exit.INVALID)
+    with ExitStack() as stack:
+        kubeconfig = (
+            str(stack.enter_context(Sandbox(environment.home()).session(node)).kubeconfig)
+            if sandbox
+            else None
+        )
+        me = runtime.use(runtime.Runtime(kubeconfig, context, sandboxed=sandbox, one_shot=one_shot))
+        # With a database that several homes share, another sandbox's runs may well be alive.
+        if sandbox and not os.environ.get("DATABASE_URL"):
+            abandoned.end_runs_of_earlier_sandboxes(me.cluster_id)
+        stack.callback(sweep.withdraw_presence)
+        yield
+
+
+@contextmanager
+def engine(workers: bool = True, watcher: bool = True) -> Iterator[None]:
+    from django.conf import settings
+    from django.utils.module_loading import import_string
+
+    from workflows_app.services import watcher as watching
+
+    stop = threading.Event()
+    if workers:
+        import_string(settings.WORKERS)(stop)
+    if watcher:
+        watching.start(stop)
+    try:
+        yield
+    finally:
+        stop.set()

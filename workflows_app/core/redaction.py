@@ -1,0 +1,63 @@
+"""Keeps secret values out of everything that people can read."""
+
+import base64
+import binascii
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+from workflows_app.core.objects import Json
+
+MASK = "***"
+# Masking shorter values would garble all text, and show what they are by what is missing.
+_SHORTEST = 4
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def _spellings(value: str) -> set[str]:
+    raw = value.encode(errors="replace")
+    encoded = base64.b64encode(raw).decode()
+    return {value, value.strip(), encoded, json.dumps(value)[1:-1], quote(raw, safe=""), quote_plus(raw)}
+
+
+def values_of_secrets(manifests: Any) -> Iterator[str]:
+    for manifest in manifests if isinstance(manifests, list) else []:
+        if not isinstance(manifest, dict) or manifest.get("kind") != "Secret":
+            continue
+        for field in ("stringData", "data"):
+            entries = manifest.get(field)
+            for value in map(str, entries.values() if isinstance(entries, dict) else []):
+                yield value
+                with suppress(binascii.Error, ValueError):
+                    yield base64.b64decode(value, validate=True).decode() if field == "data" else value
+
+
+def without_secret_data(live: Json) -> Json:
+    if live.get("kind") != "Secret" or not live.get("data"):
+        return live
+    return {**live, "data": dict.fromkeys(live["data"], MASK)}
+
+
+class Redactor:
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        spellings = {
+            form for value in secrets if len(value.strip()) >= _SHORTEST for form in _spellings(value)
+        }
+        self._secrets = sorted(spellings, key=len, reverse=True)
+
+    def text(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, MASK)
+        return _UNSTORABLE.sub("\ufffd", text)
+
+    def json(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, dict):
+            return {self.text(str(key)): self.json(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.json(item) for item in value]
+        return MASK if str(value) in self._secrets else value

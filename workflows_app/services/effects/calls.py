@@ -1,0 +1,105 @@
+"""Calls, their undo, and probes."""
+
+import time
+
+from pydantic import BaseModel
+
+from workflows_app.core.actions import Action, command_objection
+from workflows_app.core.engine.effects import Known
+from workflows_app.core.objects import Json, ObjectRef
+from workflows_app.core.probes.command import ProbePods
+from workflows_app.core.probes.http import Fetch
+from workflows_app.core.templates.call import ChoosePods, MakeCall
+from workflows_app.models import Change, Settlement
+from workflows_app.services import commands, requests
+from workflows_app.services.concurrency import attempt_each, raise_first
+from workflows_app.services.effects.context import Context, EffectFailed
+from workflows_app.services.effects.registry import Undone, performs, undoes
+from workflows_app.services.keeper import undo
+from workflows_app.services.pods import choose_pods
+from workflows_app.services.sightings import read_any_version
+
+
+class UndoCall(BaseModel):
+    action: Action
+    namespace: str
+    pod: Known | None  # where the call ran, if the undo selects the same pods
+
+
+@performs(Fetch)
+def fetch(context: Context, effect: Fetch) -> Json:
+    started = time.monotonic()
+    reply = requests.send(effect.request, effect.namespace, effect.timeout, limit_bytes=effect.limit_bytes)
+    return {"reply": reply, "seconds": round(time.monotonic() - started, 4)}
+
+
+@performs(ProbePods)
+def probe_pods(context: Context, effect: ProbePods) -> Json:
+    pods = choose_pods(context.cluster, effect.command, effect.namespace, effect.seed)
+    results = attempt_each(lambda pod: commands.run(ObjectRef.of(pod), effect.command, effect.timeout), pods)
+    raise_first(results)
+    return {"results": results}
+
+
+@performs(ChoosePods)
+def choose(context: Context, effect: ChoosePods) -> Json:
+    pods = choose_pods(context.cluster, effect.command, effect.namespace, effect.seed)
+    return {"pods": [Known.of(pod).model_dump(mode="json") for pod in pods]}
+
+
+def _record(context: Context, effect: MakeCall) -> None:
+    template = context.run.nodes.values_list("template", flat=True).get(number=context.row.node)
+    call = Known(ref=ObjectRef("", "Call", effect.namespace, template), uid="")
+    if effect.undo is None:
+        undo.record_irreversible(context, [effect.pod or call], f"{template} has no undo.")
+    elif effect.undo_in_same_pod and effect.pod:
+        undo.record(
+            context, effect.pod, UndoCall(action=effect.undo, namespace=effect.namespace, pod=effect.pod)
+        )
+    else:
+        record = UndoCall(action=effect.undo, namespace=effect.namespace, pod=None)
+        undo.record(context, call, record, once_per_node=True)
+
+
+@performs(MakeCall)
+def make_call(context: Context, effect: MakeCall) -> Json:
+    action = effect.action
+    _record(context, effect)
+    if action.http:
+        return {
+            "reply": requests.send(action.http, effect.namespace, action.timeout_seconds, context.cancelled)
+        }
+    assert action.exec
+    assert effect.pod
+    return commands.run(effect.pod.ref, action.exec, action.timeout_seconds, context.cancelled)
+
+
+def _undo_targets(context: Context, record: UndoCall) -> list[ObjectRef]:
+    assert record.action.exec
+    if record.pod:
+        live = read_any_version(context.cluster, record.pod.ref)
+        alive = live and live["metadata"]["uid"] == record.pod.uid and live["status"]["phase"] == "Running"
+        return [record.pod.ref] if alive else []
+    try:
+        pods = choose_pods(context.cluster, record.action.exec, record.namespace, context.run.seed)
+    except EffectFailed:
+        return []
+    return [ObjectRef.of(pod) for pod in pods]
+
+
+@undoes(UndoCall)
+def undo_call(context: Context, change: Change, record: UndoCall) -> Undone:
+    action = record.action
+    if action.http:
+        reply = requests.send(action.http, record.namespace, action.timeout_seconds)
+        objections = [action.http.objection(reply, {"params": context.plan.params})]
+    else:
+        assert action.exec
+        if not (pods := _undo_targets(context, record)):
+            return Undone(Settlement.RESTORED, "No pod is left to run the undo in.")
+        objections = [
+            command_objection(commands.run(pod, action.exec, action.timeout_seconds)) for pod in pods
+        ]
+    if objection := next(filter(None, objections), ""):
+        return Undone(Settlement.BLOCKED, f"Its undo failed: {objection}")
+    return Undone(Settlement.RESTORED, "Its undo succeeded.")

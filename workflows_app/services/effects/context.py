@@ -1,0 +1,64 @@
+"""What a handler is given, and the ways in which it can end other than with a result."""
+
+import time
+from dataclasses import dataclass, field
+
+from workflows_app.cluster.connection import Cluster
+from workflows_app.core.engine.effects import Lane
+from workflows_app.core.engine.plan import Plan
+from workflows_app.core.engine.signals import CANCELLED, Signal
+from workflows_app.core.objects import Json
+from workflows_app.core.redaction import Redactor
+from workflows_app.models import EffectRow, Run
+from workflows_app.services import plans, runtime
+
+_CANCEL_CHECK_SECONDS = 0.1
+
+
+class Again(Exception):
+    """Not done yet. The effect gives up its thread and is carried out again later."""
+
+    def __init__(self, delay: float, message: str = "") -> None:
+        super().__init__(message)
+        self.delay, self.message = delay, message
+
+
+class EffectFailed(Exception):
+    def __init__(self, reason: str, message: str, result: Json | None = None) -> None:
+        super().__init__(message)
+        self.reason, self.result = reason, result
+
+
+def called_off(result: Json | None = None) -> EffectFailed:
+    return EffectFailed(CANCELLED, "It was called off.", result)
+
+
+@dataclass
+class Context:
+    run: Run
+    row: EffectRow
+    signals: list[Signal] = field(default_factory=list)  # delivered to the node ahead of the outcome
+    _checked_at: float = field(default_factory=time.monotonic)
+    _cancelled: bool = False
+
+    @property
+    def cluster(self) -> Cluster:
+        return runtime.current().cluster
+
+    @property
+    def plan(self) -> Plan:
+        return plans.plan_of(self.run.revision_id)
+
+    @property
+    def redactor(self) -> Redactor:
+        return plans.redactor_of(self.run.revision_id)
+
+    def cancelled(self) -> bool:
+        """Whether the effect is no longer wanted, or no longer this worker's. Cheap to ask often."""
+        if not self._cancelled and time.monotonic() - self._checked_at > _CANCEL_CHECK_SECONDS:
+            wanted = EffectRow.objects.filter(pk=self.row.pk, claims=self.row.claims, cancelled=False)
+            if self.row.lane == Lane.FORWARD and not self.row.on_exit:
+                wanted = wanted.filter(run__abort__isnull=True)
+            self._cancelled = not wanted.filter(claimed_until__isnull=False).exists()
+            self._checked_at = time.monotonic()
+        return self._cancelled

@@ -1,0 +1,85 @@
+"""Reverting and cleaning up."""
+
+from workflows_app.core.engine.effects import Clean, Collect, Lane, Prune, Revert
+from workflows_app.core.engine.state import RUN_ITSELF
+from workflows_app.models import Change, EffectRow, ManagedResource, Settlement
+from workflows_app.models.keeper import UNSETTLED
+from workflows_app.services.database import locked_run, writing
+from workflows_app.services.effects.context import Again, Context, EffectFailed
+from workflows_app.services.effects.registry import performs
+from workflows_app.services.keeper import cleanup, receipt, undo
+
+_SOON = 0.05
+
+
+def _again(context: Context, troubled: bool = False) -> Again:
+    """Quickly at first, since most deletions take a moment."""
+    return Again(min(5.0 if troubled else 1.0, _SOON * 1.25 ** min(context.row.claims - 1, 30)))
+
+
+@performs(Revert)
+def revert(context: Context, effect: Revert) -> None:
+    changes = Change.objects.filter(run=context.run)
+    under_way = EffectRow.objects.filter(run=context.run, lane=Lane.FORWARD, claimed_until__isnull=False)
+    if context.row.node != RUN_ITSELF:
+        changes, under_way = changes.filter(node=context.row.node), under_way.filter(node=context.row.node)
+    # Asked first: an effect that lands in between has left a change that this pass must see.
+    more_may_come = under_way.exists()
+    if undo.revert(context, changes.filter(outcome=Settlement.PENDING)) or more_may_come:
+        raise Again(_SOON)
+    if stuck := changes.filter(outcome__in=UNSETTLED).first():
+        raise EffectFailed("RestoreFailed", f"{stuck.ref} could not be restored yet: {stuck.message}")
+
+
+def _others_are_under_way(context: Context) -> bool:
+    others = EffectRow.objects.filter(run=context.run, node_path__startswith=context.row.node_path)
+    with writing():
+        locked_run(context.run.id)
+        # Cleaning does their work too.
+        others.filter(claimed_until=None, replies=False, kind__in=(Collect.__name__, Prune.__name__)).delete()
+    return (
+        others.exclude(pk=context.row.pk)
+        .exclude(lane=Lane.OBSERVE)
+        .filter(claimed_until__isnull=False)
+        .exists()
+    )
+
+
+@performs(Clean)
+def clean(context: Context, effect: Clean) -> None:
+    if _others_are_under_way(context):
+        raise Again(_SOON)
+    path = context.row.node_path
+    changes = Change.objects.filter(run=context.run, node_path__startswith=path, outcome__in=UNSETTLED)
+    entries = ManagedResource.objects.filter(tracker__run=context.run, outcome__in=UNSETTLED)
+    if effect.namespace:
+        is_the_namespace = entries.filter(kind="Namespace", api_version="v1", name=effect.namespace)
+        entries = entries.filter(namespace=effect.namespace) | is_the_namespace
+    undo.revert(context, changes)
+    if changes.filter(outcome=Settlement.PENDING).exists():
+        raise Again(_SOON)
+    if effect.keep_objects:
+        cleanup.hold(context, list(entries))
+        entries = entries.none()
+    else:
+        cleanup.delete_pass(context, list(entries.order_by("-pk")))
+    outcomes = {
+        *changes.values_list("outcome", flat=True),
+        *entries.values_list("outcome", flat=True).distinct(),
+    }
+    receipt.publish_progress(context.run.id)
+    if outcomes:
+        raise _again(context, troubled=Settlement.PENDING not in outcomes)
+
+
+@performs(Prune)
+def prune(context: Context, effect: Prune) -> None:
+    entries = ManagedResource.objects.filter(
+        tracker__run=context.run,
+        node_path__startswith=effect.under,
+        runs_once=True,
+        outcome=Settlement.PENDING,
+    )
+    cleanup.delete_pass(context, list(entries.order_by("-pk")))
+    if entries.exists():
+        raise _again(context)

@@ -1,0 +1,73 @@
+"""Stopping jobs, and keeping what they printed."""
+
+from contextlib import suppress
+
+from workflows_app.cluster.errors import ClusterError, Conflict, Forbidden, NotFound
+from workflows_app.cluster.write import patch
+from workflows_app.core.checkers import pods
+from workflows_app.core.classifier import is_pod
+from workflows_app.core.engine.effects import Collect, Known, StopJobs
+from workflows_app.core.objects import Json, ObjectRef, dig
+from workflows_app.models import ManagedResource
+from workflows_app.services.concurrency import attempt_each, raise_first
+from workflows_app.services.effects.context import Context
+from workflows_app.services.effects.registry import performs
+from workflows_app.services.keeper import evidence, removal
+from workflows_app.services.sightings import read_many
+
+
+def _still_there(context: Context, objects: list[Known]) -> list[tuple[ManagedResource, Json]]:
+    uids = {wanted.ref.identity: wanted.uid for wanted in objects}
+    entries = list(ManagedResource.objects.filter(tracker__run=context.run, identity__in=uids))
+    found = read_many(context.cluster, [entry.ref for entry in entries])
+    raise_first(found.values())
+    return [
+        (entry, live)
+        for entry in entries
+        if isinstance(live := found[entry.ref], dict) and live["metadata"]["uid"] == uids[entry.identity]
+    ]
+
+
+def _end_containers(context: Context, pod: Json) -> bool:
+    """A deadline that has passed makes the kubelet send SIGTERM; unlike a deletion it leaves the logs."""
+    if not dig(pod, "status", "startTime"):
+        return False
+    if dig(pod, "status", "phase") not in ("Succeeded", "Failed"):
+        body = {"metadata": {"uid": pod["metadata"]["uid"]}, "spec": {"activeDeadlineSeconds": 1}}
+        try:
+            patch(context.cluster, ObjectRef.of(pod), body, style="merge")
+        except Forbidden:
+            return False
+        except (NotFound, Conflict):
+            pass
+    return True
+
+
+@performs(StopJobs)
+def stop_jobs(context: Context, effect: StopJobs) -> None:
+    jobs = _still_there(context, effect.objects)
+    ended = attempt_each(lambda job: is_pod(job[1]) and _end_containers(context, job[1]), jobs)
+    raise_first(ended)
+    others = [job for job, done in zip(jobs, ended, strict=True) if not done]
+    evidence.save(context, others, with_events=True)
+    raise_first(attempt_each(lambda job: removal.remove(context.cluster, job[1]), others))
+
+
+def _has_live_sidecars(pod: Json) -> bool:
+    return any("terminated" not in status.get("state", {}) for status in pods.container_statuses(pod))
+
+
+@performs(Collect)
+def collect(context: Context, effect: Collect) -> Json:
+    jobs = _still_there(context, effect.objects)
+    outputs = evidence.save(context, jobs, with_events=context.row.replies, needed=context.row.replies)
+
+    def let_go(live: Json) -> None:
+        if is_pod(live) and _has_live_sidecars(live):
+            _end_containers(context, live)
+        # Cleanup lifts it in any case.
+        with suppress(ClusterError):
+            removal.lift_result_finalizer(context.cluster, live)
+
+    attempt_each(let_go, [live for _, live in jobs])
+    return {"stdout": next(iter(outputs.values()))} if outputs else {}

@@ -1,0 +1,30 @@
+"""A worker that froze past its lease may still create an object after the cleanup has confirmed it absent."""
+
+from workflows_app.core.engine.effects import Effect, Lane
+from workflows_app.models import ManagedResource, Settlement
+from workflows_app.services.concurrency import attempt_each
+from workflows_app.services.effects.context import Again, Context
+from workflows_app.services.effects.registry import performs
+from workflows_app.services.keeper import removal
+from workflows_app.services.keeper.ownership import was_made_for
+from workflows_app.services.sightings import read_many
+
+_ROUNDS = 70  # about an hour
+
+
+class CatchLateArrivals(Effect):
+    lane = Lane.WIND_DOWN
+
+
+@performs(CatchLateArrivals)
+def catch_late_arrivals(context: Context, effect: CatchLateArrivals) -> None:
+    entries = list(ManagedResource.objects.filter(tracker__run=context.run, outcome=Settlement.DELETED))
+    found = read_many(context.cluster, [entry.ref for entry in entries])
+    late = [
+        live
+        for entry in entries
+        if isinstance(live := found[entry.ref], dict) and was_made_for(entry.tracker_id, live)
+    ]
+    attempt_each(lambda live: removal.remove(context.cluster, live), late)
+    if context.row.claims < _ROUNDS:
+        raise Again(min(60, 1.5**context.row.claims))

@@ -1,0 +1,61 @@
+"""Creating objects, and reading them."""
+
+from workflows_app.cluster.errors import ClusterError, Forbidden
+from workflows_app.cluster.read import get
+from workflows_app.core import marks
+from workflows_app.core.engine.effects import ApplyObjects, CreateNamespace, Look, Survey
+from workflows_app.core.engine.signals import Delay, Sighting
+from workflows_app.core.objects import Json, ObjectRef, dig
+from workflows_app.services.effects.context import Again, Context
+from workflows_app.services.effects.registry import performs
+from workflows_app.services.keeper.dispatch import Dispatch
+from workflows_app.services.sightings import described, find, read_many
+
+_POD_SECURITY = "pod-security.kubernetes.io/"
+
+
+@performs(ApplyObjects)
+def apply_objects(context: Context, effect: ApplyObjects) -> Json:
+    return Dispatch(context, effect).run()
+
+
+def _inherited_labels(context: Context) -> dict[str, str]:
+    try:
+        home = get(context.cluster, ObjectRef("v1", "Namespace", "", context.run.home_namespace))
+    except Forbidden:
+        return {}
+    labels = dig(home, "metadata", "labels") or {}
+    return {key: value for key, value in labels.items() if key.startswith(_POD_SECURITY)}
+
+
+@performs(CreateNamespace)
+def create_namespace(context: Context, effect: CreateNamespace) -> None:
+    labels = {**_inherited_labels(context), marks.RUN: str(context.run.id)}
+    manifest = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": effect.name, "labels": labels}}
+    Dispatch(context, ApplyObjects(manifests=[manifest], namespace=effect.name), ephemeral=True).run()
+    try:
+        # Until its controller has made the account, the namespace refuses pods.
+        if get(context.cluster, ObjectRef("v1", "ServiceAccount", effect.name, "default")) is None:
+            raise Again(min(2, 0.02 * context.row.claims))
+    except Forbidden:
+        return
+
+
+@performs(Look)
+def look(context: Context, effect: Look) -> None:
+    found = read_many(context.cluster, [wanted.ref for wanted in effect.objects])
+    for wanted in effect.objects:
+        live = found[wanted.ref]
+        if isinstance(live, ClusterError):
+            if not any(isinstance(signal, Delay) for signal in context.signals):
+                context.signals.append(Delay(message=f"Waiting for the cluster: {live}"))
+        elif live and live["metadata"]["uid"] == wanted.uid:
+            context.signals.append(Sighting(object=described(context.cluster, live)))
+        else:
+            context.signals.append(Sighting(object=wanted.stub(), deleted=True))
+
+
+@performs(Survey)
+def survey(context: Context, effect: Survey) -> Json:
+    objects, version = find(context.cluster, effect.target)
+    return {"objects": [described(context.cluster, live) for live in objects], "version": version}

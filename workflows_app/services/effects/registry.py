@@ -1,0 +1,63 @@
+import importlib
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from workflows_app.core.engine.effects import Effect
+from workflows_app.core.objects import Json
+from workflows_app.models import Change, Settlement
+from workflows_app.services import effects
+from workflows_app.services.effects.context import Context
+
+
+@dataclass(frozen=True)
+class Undone:
+    outcome: Settlement
+    message: str = ""
+
+
+AnyEffect = TypeVar("AnyEffect", bound=Effect)
+AnyUndo = TypeVar("AnyUndo", bound=BaseModel)
+Handler = Callable[[Context, AnyEffect], Json | None]
+Undoer = Callable[[Context, Change, AnyUndo], Undone]
+
+_handlers: dict[str, tuple[type[Effect], Handler[Any]]] = {}
+_undoers: dict[str, tuple[type[BaseModel], Undoer[Any]]] = {}
+
+
+def performs(kind: type[AnyEffect]) -> Callable[[Handler[AnyEffect]], Handler[AnyEffect]]:
+    def register(handler: Handler[AnyEffect]) -> Handler[AnyEffect]:
+        _handlers[kind.__name__] = (kind, handler)
+        return handler
+
+    return register
+
+
+def undoes(kind: type[AnyUndo]) -> Callable[[Undoer[AnyUndo]], Undoer[AnyUndo]]:
+    """An undoer must be safe to repeat, also for a change that never took."""
+
+    def register(undoer: Undoer[AnyUndo]) -> Undoer[AnyUndo]:
+        _undoers[kind.__name__] = (kind, undoer)
+        return undoer
+
+    return register
+
+
+@cache
+def load_all() -> None:
+    for module in pkgutil.iter_modules(effects.__path__):
+        importlib.import_module(f"{effects.__name__}.{module.name}")
+
+
+def handler_of(kind: str) -> tuple[type[Effect], Handler[Any]]:
+    load_all()
+    return _handlers[kind]
+
+
+def undoer_of(kind: str) -> tuple[type[BaseModel], Undoer[Any]]:
+    load_all()
+    return _undoers[kind]

@@ -1,0 +1,1 @@
+"""Records what a run does to the cluster, and takes it back."""

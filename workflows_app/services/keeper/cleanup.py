@@ -1,0 +1,147 @@
+"""Deletes a run's objects, and settles each entry only on the cluster's word."""
+
+import time
+from collections import defaultdict
+
+from django.conf import settings
+
+from workflows_app.cluster.errors import ClusterError, Unavailable
+from workflows_app.core import deletion, marks
+from workflows_app.core.objects import Json
+from workflows_app.models import ManagedResource, Settlement
+from workflows_app.services.concurrency import attempt_each
+from workflows_app.services.database import lock_installation, writing
+from workflows_app.services.effects.context import Context
+from workflows_app.services.keeper import contents, evidence, removal
+from workflows_app.services.keeper.ownership import listed_elsewhere, stands_for
+from workflows_app.services.sightings import read_many
+
+_IDS_PER_QUERY = 500
+Present = list[tuple[ManagedResource, Json]]
+
+
+class _Pass:
+    def __init__(self, context: Context) -> None:
+        self._context, self._cluster = context, context.cluster
+        self._outcomes: dict[tuple[Settlement, str], list[int]] = defaultdict(list)
+
+    def _set(self, entry: ManagedResource, outcome: Settlement, message: str = "") -> None:
+        message = self._context.redactor.text(message)
+        if (entry.outcome, entry.message) != (outcome, message):
+            entry.outcome, entry.message = outcome, message
+            self._outcomes[outcome, message].append(entry.pk)
+
+    def _set_trouble(self, entry: ManagedResource, error: ClusterError) -> None:
+        self._set(
+            entry, Settlement.UNVERIFIED if isinstance(error, Unavailable) else Settlement.BLOCKED, str(error)
+        )
+
+    def store(self) -> None:
+        with writing():
+            for (outcome, message), ids in self._outcomes.items():
+                for start in range(0, len(ids), _IDS_PER_QUERY):
+                    some = ManagedResource.objects.filter(pk__in=ids[start : start + _IDS_PER_QUERY])
+                    some.update(outcome=outcome, message=message)
+        self._outcomes.clear()
+
+    def read(self, entries: list[ManagedResource]) -> Present:
+        """Settles the entries whose object is gone, and gives the rest."""
+        found, present = read_many(self._cluster, [entry.ref for entry in entries]), []
+        for entry in entries:
+            live = found[entry.ref]
+            if isinstance(live, ClusterError):
+                self._set_trouble(entry, live)
+            elif live is None:
+                self._set(entry, Settlement.DELETED, "" if entry.uid else "It had not been created.")
+            elif not stands_for(entry, live):
+                self._set(
+                    entry, Settlement.REPLACED, "The name belongs to someone else's object, left alone."
+                )
+            else:
+                entry.uid = live["metadata"]["uid"]
+                present.append((entry, live))
+        return present
+
+    def _claim(self, present: Present) -> Present:
+        """The last tracker to list an object deletes it. From here on, others wait before they apply it."""
+        by_identity = {entry.identity: entry for entry, _ in present}
+        with writing():
+            lock_installation()
+            for other in listed_elsewhere(self._context.run.cluster, list(by_identity.values())):
+                entry = by_identity[other.identity]
+                if other.uid in ("", entry.uid) and not (entry.runs_once or other.deleting_since):
+                    ManagedResource.objects.filter(pk=other.pk).update(uid=entry.uid)
+                    sharer = marks.short_id(str(other.tracker.run_id))
+                    self._set(entry, Settlement.KEPT, f"Run {sharer} shares it, and deletes it when it ends.")
+            claimed = [(entry, live) for entry, live in present if not entry.is_settled]
+            ids = [entry.pk for entry, _ in claimed]
+            ManagedResource.objects.filter(pk__in=ids).update(deleting_since=time.time())
+            self.store()
+        return claimed
+
+    def _keep_if_others_live_in_it(self, entry: ManagedResource, live: Json) -> None:
+        own = set(ManagedResource.objects.filter(tracker_id=entry.tracker_id).values_list("uid", flat=True))
+        if foreign := contents.foreign_objects(self._cluster, live, own):
+            named = ", ".join(map(str, foreign[:3])) + (
+                f" and {len(foreign) - 3} more" if len(foreign) > 3 else ""
+            )
+            self._set(entry, Settlement.KEPT, f"It holds objects that are not this run's: {named}.")
+
+    def _may_go(self, entry: ManagedResource, live: Json) -> bool:
+        if deletion.holds_other_objects(entry.ref) and not entry.ephemeral:
+            try:
+                self._keep_if_others_live_in_it(entry, live)
+            except ClusterError as error:
+                self._set_trouble(entry, error)
+                return False
+        return not entry.is_settled
+
+    def delete(self, entries: list[ManagedResource]) -> None:
+        present = self.read(entries)
+        standing = [
+            (entry, live)
+            for entry, live in present
+            if (not entry.deleting_since or not live["metadata"].get("deletionTimestamp"))
+            and self._may_go(entry, live)
+        ]
+        evidence.save(
+            self._context, [pair for pair in standing if not pair[0].deleting_since], with_events=True
+        )
+        going = [
+            pair
+            for pair in present
+            if pair[0].deleting_since and pair[1]["metadata"].get("deletionTimestamp")
+        ]
+        for start in range(0, len(standing), _IDS_PER_QUERY):
+            going += self._claim(standing[start : start + _IDS_PER_QUERY])
+        results = attempt_each(lambda pair: removal.remove(self._cluster, pair[1]), going)
+        for (entry, live), error in zip(going, results, strict=True):
+            waited = time.time() - entry.deleting_since if entry.deleting_since else 0
+            if error:
+                self._set_trouble(entry, error)
+            elif obstacle := deletion.obstacle(live, waited, settings.BLOCKED_AFTER_SECONDS):
+                self._set(entry, Settlement.BLOCKED, obstacle)
+            else:
+                self._set(entry, Settlement.PENDING, "Being deleted.")
+        # Most are gone at once.
+        self.read([entry for entry, live in standing if entry.outcome == Settlement.PENDING])
+        self.store()
+
+
+def delete_pass(context: Context, entries: list[ManagedResource]) -> None:
+    """Takes the entries newest first. A tier waits for the one before it, unless that is stuck."""
+    work = _Pass(context)
+    for tier in sorted({deletion.tier(entry.ref) for entry in entries}):
+        members = [entry for entry in entries if deletion.tier(entry.ref) == tier]
+        work.delete(members)
+        if any(entry.outcome == Settlement.PENDING for entry in members):
+            return
+
+
+def hold(context: Context, entries: list[ManagedResource]) -> None:
+    """Leaves the objects for debugging, but as ordinary ones that anyone can delete."""
+    work = _Pass(context)
+    present = work.read(entries)
+    evidence.save(context, present, with_events=True)
+    attempt_each(lambda pair: removal.lift_result_finalizer(context.cluster, pair[1]), present)
+    work.store()

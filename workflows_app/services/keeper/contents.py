@@ -1,0 +1,52 @@
+"""Whether a namespace or a CRD that pullcord created has come to hold someone else's objects."""
+
+from contextlib import suppress
+
+from workflows_app.cluster import discovery
+from workflows_app.cluster.connection import Cluster
+from workflows_app.cluster.errors import Forbidden, UnknownKind
+from workflows_app.cluster.read import list_objects
+from workflows_app.core.objects import Json, ObjectRef, dig
+from workflows_app.services.concurrency import attempt_each, raise_first
+
+_COMES_WITH_A_NAMESPACE = {("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt")}
+# The cluster's own notes about other objects.
+_BYPRODUCTS = ("Event", "Endpoints", "PodMetrics")
+
+
+def _list(cluster: Cluster, api_version: str, kind: str, namespace: str) -> list[Json]:
+    with suppress(Forbidden, UnknownKind):
+        return list_objects(cluster, api_version, kind, namespace).items
+    return []
+
+
+def _in_namespace(cluster: Cluster, name: str) -> list[Json]:
+    kinds = [kind for kind in discovery.namespaced_resources(cluster) if kind.kind not in _BYPRODUCTS]
+    lists = attempt_each(lambda kind: _list(cluster, kind.api_version, kind.kind, name), kinds)
+    raise_first(lists)
+    return [
+        live
+        for items in lists
+        for live in (items if isinstance(items, list) else [])
+        if (live["kind"], live["metadata"]["name"]) not in _COMES_WITH_A_NAMESPACE
+        and not live["metadata"].get("ownerReferences")
+    ]
+
+
+def _of_crd(cluster: Cluster, crd: Json) -> list[Json]:
+    group, kind = crd["spec"]["group"], crd["spec"]["names"]["kind"]
+    with suppress(UnknownKind):
+        return list_objects(cluster, discovery.served_version(cluster, group, kind), kind, "").items
+    return []
+
+
+def foreign_objects(cluster: Cluster, container: Json, own_uids: set[str]) -> list[ObjectRef]:
+    is_namespace = container["kind"] == "Namespace"
+    held = (
+        _in_namespace(cluster, container["metadata"]["name"]) if is_namespace else _of_crd(cluster, container)
+    )
+    return [
+        ObjectRef.of(live)
+        for live in held
+        if live["metadata"]["uid"] not in own_uids and not dig(live, "metadata", "deletionTimestamp")
+    ]

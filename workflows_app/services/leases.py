@@ -1,0 +1,42 @@
+"""What this process is working on, so that its heartbeat can keep those claims from expiring."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from uuid import UUID
+
+from django.conf import settings
+
+from workflows_app.models import EffectRow, Run
+
+_lock = threading.Lock()
+_held: set[tuple[UUID | int, int]] = set()  # a run's or an effect's id, and the fencing token
+
+
+def expiry() -> float:
+    return time.time() + float(settings.LEASE_SECONDS)
+
+
+@contextmanager
+def holding(subject: UUID | int, token: int) -> Iterator[None]:
+    with _lock:
+        _held.add((subject, token))
+    try:
+        yield
+    finally:
+        with _lock:
+            _held.discard((subject, token))
+
+
+def held() -> list[tuple[UUID | int, int]]:
+    with _lock:
+        return list(_held)
+
+
+def renew(subject: UUID | int, token: int) -> None:
+    if isinstance(subject, UUID):
+        Run.objects.filter(pk=subject, lease_token=token, lease_until__gt=0).update(lease_until=expiry())
+    else:
+        claimed = EffectRow.objects.filter(pk=subject, claims=token, claimed_until__isnull=False)
+        claimed.update(claimed_until=expiry())

@@ -1,0 +1,73 @@
+"""Stores the effects that a decision asks for, and drops those it no longer wants."""
+
+from collections import Counter
+from functools import partial
+
+from django.conf import settings
+from django.db import transaction
+
+from workflows_app.core.engine.effects import Effect, Lane
+from workflows_app.core.engine.signals import CANCELLED, Failure, Outcome
+from workflows_app.core.engine.state import RUN_ITSELF
+from workflows_app.core.engine.workspace import Decision, Request
+from workflows_app.core.objects import Json
+from workflows_app.models import EffectRow, Run, SignalRow
+from workflows_app.services import broker
+
+NOT_CARRIED_OUT = Failure(reason=CANCELLED, message="It was called off.")
+
+
+def outcome_of(row: EffectRow, result: Json | None = None, failure: Failure | None = None) -> Outcome:
+    return Outcome(effect=row.kind, tag=row.tag, awaited=row.awaited, result=result or {}, failure=failure)
+
+
+def _store(run: Run, requests: list[Request], paths: dict[int, str]) -> None:
+    EffectRow.objects.bulk_create(
+        (
+            EffectRow(
+                run_id=run.id,
+                node=request.node,
+                node_path=paths.get(request.node, ""),
+                kind=type(request.effect).__name__,
+                lane=request.effect.lane,
+                payload=request.effect.model_dump(mode="json"),
+                tag=request.tag,
+                awaited=request.awaited,
+                replies=request.replies,
+                on_exit=request.on_exit,
+            )
+            for request in requests
+        ),
+        batch_size=1000,
+    )
+    lanes = Counter(request.effect.lane for request in requests)
+    for lane in (Lane.URGENT, Lane.FORWARD, Lane.OBSERVE, Lane.WIND_DOWN):
+        for _ in range(min(lanes[lane], settings.EFFECTS_PER_RUN)):
+            transaction.on_commit(partial(broker.send_perform, run.id, lane))
+
+
+def _cancel(run: Run, nodes: set[int]) -> bool:
+    forward = EffectRow.objects.filter(run_id=run.id, lane=Lane.FORWARD).defer("payload")
+    if len(nodes) < 500 and RUN_ITSELF not in nodes:
+        forward = forward.filter(node__in=nodes)
+    rows = [row for row in forward if row.node in nodes or (RUN_ITSELF in nodes and not row.on_exit)]
+    waiting = [row for row in rows if row.claimed_until is None]
+    for start in range(0, len(waiting), 500):
+        EffectRow.objects.filter(pk__in=[row.pk for row in waiting[start : start + 500]]).delete()
+    EffectRow.objects.filter(pk__in=[row.pk for row in rows if row.claimed_until]).update(cancelled=True)
+    SignalRow.objects.bulk_create(
+        SignalRow(run_id=run.id, node=row.node, payload=outcome_of(row, None, NOT_CARRIED_OUT).model_dump())
+        for row in waiting
+    )
+    return bool(waiting)
+
+
+def post(run: Run, decision: Decision) -> bool:
+    """Whether it left signals in the run's inbox."""
+    if decision.requests:
+        _store(run, decision.requests, {number: node.path for number, node in decision.nodes.items()})
+    return bool(decision.cancelled) and _cancel(run, decision.cancelled)
+
+
+def post_after_run(run: Run, effect: Effect) -> None:
+    _store(run, [Request(RUN_ITSELF, effect, replies=False)], {})

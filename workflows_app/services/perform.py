@@ -1,0 +1,133 @@
+"""Claims one effect of a run, carries it out, and tells the run how it went."""
+
+import logging
+import time
+from functools import partial
+from random import Random
+from uuid import UUID
+
+from django.conf import settings
+from django.db import Error as DatabaseError
+from django.db import transaction
+
+from workflows_app.cluster.errors import ClusterError, Unavailable
+from workflows_app.core.backoff import Backoff
+from workflows_app.core.engine.effects import Lane
+from workflows_app.core.engine.signals import Delay, Failure, Signal
+from workflows_app.core.engine.state import Stage
+from workflows_app.core.objects import Json
+from workflows_app.models import EffectRow, Run
+from workflows_app.services import alarms, broker, inbox, leases, outbox, runtime
+from workflows_app.services.database import locked_run, writing
+from workflows_app.services.effects.context import Again, Context, EffectFailed
+from workflows_app.services.effects.late_arrivals import CatchLateArrivals
+from workflows_app.services.effects.registry import handler_of
+
+log = logging.getLogger(__name__)
+_OUTAGE_BACKOFF = Backoff(duration=0.2, cap=5)
+OUTCOME_UNKNOWN = Failure(
+    reason="OutcomeUnknown",
+    message="its worker stopped before the outcome was stored, so it may or may not have happened",
+)
+
+
+def _claim(run_id: UUID, lane: str) -> Context | None:
+    effects, driver = EffectRow.objects.filter(run_id=run_id, lane=lane), runtime.current()
+    cluster_id = driver.cluster_id
+    with writing():
+        run = locked_run(run_id)
+        if (run.owner, run.cluster) != (driver.owner, cluster_id):
+            return None
+        waiting = effects.filter(claimed_until=None, not_before__lte=time.time())
+        if lane == Lane.FORWARD and (run.abort or Stage(run.stage).is_ending):
+            waiting = waiting.filter(on_exit=True)
+        row = waiting.order_by("pk").first()
+        if row is None or effects.filter(claimed_until__isnull=False).count() >= settings.EFFECTS_PER_RUN:
+            return None
+        row.claims, row.claimed_until = row.claims + 1, leases.expiry()
+        row.save(update_fields=["claims", "claimed_until"])
+    return Context(run, row)
+
+
+def _is_worth_waiting_for(context: Context, repeatable: bool) -> bool:
+    """An ending run moves on to its cleanup, which shows an absent cluster as unverified entries."""
+    row = context.row
+    if row.lane == Lane.OBSERVE or not repeatable:
+        return False
+    return row.lane == Lane.FORWARD or row.claims < (3 if Stage(context.run.stage).is_ending else 20)
+
+
+def _carry_out(context: Context) -> tuple[Json | None, Failure | None] | Again:
+    kind, handler = handler_of(context.row.kind)
+    try:
+        return handler(context, kind.model_validate(context.row.payload)), None
+    except Again as again:
+        return again
+    except EffectFailed as error:
+        return error.result, Failure(reason=error.reason, message=str(error))
+    except ClusterError as error:
+        if isinstance(error, Unavailable) and _is_worth_waiting_for(context, kind.repeatable):
+            return Again(
+                _OUTAGE_BACKOFF.delay(context.row.claims - 1, Random()), f"Waiting for the cluster: {error}"
+            )
+        failure = Failure(reason=type(error).__name__, message=str(error))
+    except DatabaseError:
+        raise
+    except Exception as error:
+        log.exception("run %s: the effect %s failed", context.run.id, context.row.kind)
+        failure = Failure(reason="InternalError", message=f"{type(error).__name__}: {error}")
+    # The run takes this effect's outcome as the cluster's confirmation.
+    return Again(5, failure.message) if kind.must_succeed else (None, failure)
+
+
+def _settle(context: Context, ending: tuple[Json | None, Failure | None] | Again) -> None:
+    row, run_id = context.row, context.run.id
+    with writing():
+        run = locked_run(run_id)
+        mine = EffectRow.objects.filter(pk=row.pk, claims=row.claims, claimed_until__isnull=False)
+        signals: list[Signal] = [*context.signals]
+        if isinstance(ending, Again) and mine.filter(cancelled=False).update(
+            claimed_until=None, not_before=(due := time.time() + ending.delay)
+        ):
+            wake_up = partial(broker.send_perform, run_id, row.lane)
+            transaction.on_commit(partial(alarms.set_alarm, due, (run_id, row.lane), wake_up))
+            signals += [Delay(message=ending.message)] if ending.message else []
+        elif mine.delete()[0]:
+            result, failure = (None, outbox.NOT_CARRIED_OUT) if isinstance(ending, Again) else ending
+            signals.append(outbox.outcome_of(row, result, failure))
+        else:
+            if not run.active and row.lane == Lane.FORWARD:
+                outbox.post_after_run(run, CatchLateArrivals())
+            return
+        if signals and row.replies:
+            inbox.deliver(run_id, [(row.node, signal) for signal in signals], urgent=row.lane == Lane.URGENT)
+        if _has_waiting(row):
+            transaction.on_commit(partial(broker.send_perform, run_id, row.lane))
+
+
+def _has_waiting(row: EffectRow) -> bool:
+    others = EffectRow.objects.filter(run_id=row.run_id, lane=row.lane, claimed_until=None)
+    return others.filter(not_before__lte=time.time()).exists()
+
+
+def perform(run_id: UUID, lane: str) -> None:
+    if context := _claim(run_id, lane):
+        with leases.holding(context.row.pk, context.row.claims):
+            _settle(context, _carry_out(context))
+
+
+def release_expired_claim(effect_id: int, run_id: UUID) -> None:
+    with writing():
+        run = locked_run(run_id)
+        row = EffectRow.objects.filter(pk=effect_id, claimed_until__lt=time.time()).first()
+        if row is None:
+            return
+        if row.lane == Lane.FORWARD:
+            Run.objects.filter(pk=run.pk).update(lost_a_claim=True)
+        repeatable = handler_of(row.kind)[0].repeatable
+        if repeatable and not row.cancelled:
+            EffectRow.objects.filter(pk=row.pk).update(claimed_until=None)
+            return
+        row.delete()
+        failure = outbox.NOT_CARRIED_OUT if repeatable else OUTCOME_UNKNOWN
+        inbox.deliver(run_id, [(row.node, outbox.outcome_of(row, None, failure))])

@@ -1,0 +1,52 @@
+"""This process: which cluster it acts on, and which runs are its to drive."""
+
+import uuid
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from django.db.models import Q
+
+from workflows_app.cluster import discovery
+from workflows_app.cluster.connection import Cluster
+
+
+@dataclass
+class Runtime:
+    kubeconfig: str | None = None
+    context: str | None = None
+    sandboxed: bool = False
+    one_shot: bool = False  # it drives only the runs it owns
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @cached_property
+    def cluster(self) -> Cluster:
+        return Cluster(self.kubeconfig, self.context)
+
+    @cached_property
+    def cluster_id(self) -> str:
+        return discovery.identity(self.cluster)
+
+    @cached_property
+    def simulated(self) -> bool:
+        return discovery.is_simulated(self.cluster)
+
+    @property
+    def owner(self) -> str:
+        return self.id if self.one_shot else ""
+
+    def drives(self, path: str = "") -> Q:
+        """A filter for runs, or with a path such as `run__` for their rows."""
+        return Q(**{f"{path}owner": self.owner, f"{path}cluster": self.cluster_id})
+
+
+_current = Runtime()
+
+
+def current() -> Runtime:
+    return _current
+
+
+def use(runtime: Runtime) -> Runtime:
+    global _current
+    _current = runtime
+    return runtime

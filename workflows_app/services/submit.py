@@ -1,0 +1,121 @@
+"""Turns a definition into a run."""
+
+import hashlib
+import hmac
+import json
+import re
+import secrets
+import time
+import uuid
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Max
+
+from workflows_app.core import marks
+from workflows_app.core.engine.plan import Plan
+from workflows_app.core.language.parameters import bind
+from workflows_app.core.objects import Json
+from workflows_app.core.redaction import MASK
+from workflows_app.core.templates.workflow import Definition
+from workflows_app.models import ResourceTracker, Revision, Run, Workflow
+from workflows_app.services import broker, events, preflight, runtime, sweep
+from workflows_app.services.database import lock_installation, writing
+from workflows_app.services.errors import BadRequest, WrongState
+from workflows_app.services.plans import plan_of, redactor_for
+
+_NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+
+
+def _digest(content: object) -> str:
+    """Keyed, since the content may hold secrets that could otherwise be guessed at."""
+    return hmac.new(
+        settings.SECRET_KEY.encode(), json.dumps(content, sort_keys=True).encode(), hashlib.sha256
+    ).hexdigest()
+
+
+def _revision(definition: Definition, namespace: str, params: Json) -> Revision:
+    workflow, _ = Workflow.objects.get_or_create(namespace=namespace, name=definition.name)
+    number = (workflow.revisions.aggregate(latest=Max("number"))["latest"] or 0) + 1
+    fields = {"number": number, "spec": definition.spec, "parameters": params, "created_at": time.time()}
+    digest = _digest([definition.spec, params])
+    return Revision.objects.defer("spec").get_or_create(workflow=workflow, digest=digest, defaults=fields)[0]
+
+
+def _start(definition: Definition, params: Json, namespace: str, by: str, key: str | None) -> Run:
+    plan, driver, run_id = preflight.plan_for(definition, params), runtime.current(), uuid.uuid4()
+    ephemeral = plan.spec.ephemeral_namespace
+    own_namespace = (
+        marks.derived_name(definition.name, marks.short_id(str(run_id))) if ephemeral else namespace
+    )
+    preflight.check(plan, own_namespace)
+    if driver.one_shot:
+        sweep.announce_presence()
+    cluster_id, simulated, now = driver.cluster_id, driver.simulated, time.time()
+    with writing():
+        lock_installation()
+        if key and (earlier := Run.objects.filter(idempotency_key=key).first()):
+            return earlier
+        revision = _revision(definition, namespace, params)
+        run = Run.objects.create(
+            id=run_id,
+            revision=revision,
+            revision_number=revision.number,
+            name=definition.name,
+            namespace=own_namespace,
+            home_namespace=namespace,
+            shown_parameters=_shown(plan),
+            submitted_by=by,
+            idempotency_key=key,
+            cluster=cluster_id,
+            simulated=simulated,
+            sandboxed=driver.sandboxed,
+            owner=driver.owner,
+            seed=secrets.randbits(48),
+            created_at=now,
+            updated_at=now,
+        )
+        ResourceTracker.objects.create(run=run, cluster=cluster_id)
+        events.record(run, shown_before={})
+        transaction.on_commit(partial(broker.send_reconcile, run.id))
+    return run
+
+
+def _shown(plan: Plan) -> Json:
+    redactor = redactor_for(plan)
+    return {
+        parameter.name: MASK if parameter.secret else redactor.json(plan.params[parameter.name])
+        for parameter in plan.spec.parameters
+    }
+
+
+def submit(
+    definition: Definition,
+    parameters: Mapping[str, Any],
+    namespace: str | None,
+    by: str,
+    idempotency_key: str = "",
+) -> Run:
+    params = bind(definition, parameters)
+    namespace = namespace or definition.namespace or runtime.current().cluster.namespace
+    if not _NAMESPACE.fullmatch(namespace):
+        raise BadRequest(
+            f"{namespace[:80]!r} cannot be a namespace: use up to 63 small letters, digits and '-'."
+        )
+    return _start(
+        definition, params, namespace, by, _digest([by, idempotency_key]) if idempotency_key else None
+    )
+
+
+def rerun(run: Run, by: str) -> Run:
+    """The same revision again, in a run of its own."""
+    driver = runtime.current()
+    if driver.cluster_id != run.cluster and not (run.sandboxed and driver.sandboxed):
+        raise WrongState(
+            f"The run belongs to another cluster than that of the context {driver.cluster.context}."
+        )
+    definition = Definition(run.name, run.home_namespace, run.revision.spec)
+    return _start(definition, plan_of(run.revision_id).params, run.home_namespace, by, None)

@@ -1,0 +1,117 @@
+"""Django's settings, all taken from the environment."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+
+from workflows_app import environment
+from workflows_app.core import expressions
+from workflows_app.core.engine.tuning import Tuning
+
+SECRET_KEY = environment.secret_key()
+DEBUG = False
+USE_I18N = False
+USE_TZ = True
+TIME_ZONE = "UTC"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+INSTALLED_APPS = ["django.contrib.sessions", "workflows_app"]
+
+TUNING = Tuning(
+    limits=environment.limits(),
+    stuck_grace=environment.seconds("PULLCORD_STUCK_GRACE", 120),
+    ready_condition_grace=environment.seconds("PULLCORD_READY_CONDITION_GRACE", 120),
+)
+expressions.configure(TUNING.limits)
+LEASE_SECONDS = environment.seconds("PULLCORD_LEASE", 10)
+WATCH_SILENCE_SECONDS = environment.seconds("PULLCORD_WATCH_SILENCE", 30)
+BLOCKED_AFTER_SECONDS = environment.seconds("PULLCORD_BLOCKED_AFTER", 10)
+EFFECTS_PER_RUN = environment.count("PULLCORD_EFFECTS_PER_RUN", 10)
+EFFECT_THREADS = environment.count("PULLCORD_EFFECT_THREADS", 24)
+
+
+def _database() -> dict[str, Any]:
+    if url := os.environ.get("DATABASE_URL"):
+        if urlsplit(url).scheme not in ("postgres", "postgresql"):
+            raise environment.BadSetting("DATABASE_URL must start with postgresql://, or be unset for SQLite")
+        try:
+            database = dict(dj_database_url.parse(url))
+        except ValueError:
+            raise environment.BadSetting(
+                "DATABASE_URL is not a valid URL; percent-encode its password"
+            ) from None
+        # A frozen process must not keep a run's row locked for longer than its lease.
+        idle = f"-c idle_in_transaction_session_timeout={round(max(LEASE_SECONDS, 10) * 1000)}"
+        given = database.get("OPTIONS")
+        options = {"connect_timeout": 5, "options": idle, **(given if isinstance(given, dict) else {})}
+        return {**database, "OPTIONS": options}
+    return {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": environment.private_home() / "pullcord.sqlite3",
+        "OPTIONS": {
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 60,
+            "init_command": "PRAGMA synchronous=NORMAL",
+        },
+    }
+
+
+DATABASES = {"default": _database()}
+
+REDIS_URL = os.environ.get("REDIS_URL")
+if REDIS_URL and urlsplit(REDIS_URL).scheme not in ("redis", "rediss"):
+    raise environment.BadSetting("REDIS_URL must start with redis:// or rediss://")
+CHANNEL_LAYERS = {
+    "default": {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [REDIS_URL]}}
+    if REDIS_URL
+    else {"BACKEND": "channels.layers.InMemoryChannelLayer"}
+}
+
+WORKERS = "workflows_app.tasks.workers.start"
+ASGI_APPLICATION = "workflows_app.api.asgi.application"
+ROOT_URLCONF = "workflows_app.api.urls"
+APPEND_SLASH = False
+PUBLIC_URL = os.environ.get("PULLCORD_PUBLIC_URL", "").rstrip("/")
+# Every route asks for credentials, and the Host header is only ever echoed to the one who sent it.
+ALLOWED_HOSTS = ["*"]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
+SESSION_COOKIE_NAME = "pullcord_session"
+CSRF_COOKIE_NAME = "pullcord_csrf"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+DATA_UPLOAD_MAX_MEMORY_SIZE = None  # the API bounds bodies itself, and names the setting
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "workflows_app.api.headers.content_security_policy",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+]
+DASHBOARD = Path(__file__).parent / "dashboard"
+STATIC_URL = "/assets/"
+WHITENOISE_ROOT = DASHBOARD if DASHBOARD.is_dir() else None
+WHITENOISE_IMMUTABLE_FILE_TEST = r"^/assets/"
+warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["workflows_app.api.authentication.Credentials"],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_PARSER_CLASSES": [],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "workflows_app.api.negotiation.AlwaysJson",
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "workflows_app.api.problems.handle",
+    "UNAUTHENTICATED_USER": None,
+}
+SPECTACULAR_SETTINGS = {"TITLE": "pullcord", "VERSION": "v1", "OAS_VERSION": "3.1.0"}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"log": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["log"], "level": os.environ.get("PULLCORD_LOG_LEVEL", "WARNING").upper()},
+    "loggers": {"django.request": {"level": "CRITICAL"}, "urllib3": {"level": "ERROR"}},
+}
