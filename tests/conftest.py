@@ -14,6 +14,7 @@ from hypothesis import settings
 
 if TYPE_CHECKING:
     from tests.support.kube import Kubectl
+    from tests.support.product import Pullcord, Server
     from tests.support.proxy import ApiProxy
     from workflows_app.cluster.connection import Cluster
     from workflows_app.sandbox.control import Sandbox
@@ -127,3 +128,23 @@ def api_proxy(sandbox: Sandbox, tmp_path: Path) -> Iterator[ApiProxy]:
 
     with ApiProxy(sandbox.kubeconfig.with_name("internal.kubeconfig"), tmp_path) as proxy:
         yield proxy
+
+
+@pytest.fixture
+def pullcord(sandbox: Sandbox, tmp_path: Path) -> Iterator[Pullcord]:
+    """An installation of the test's own, on the sandbox."""
+    from tests.support.product import Pullcord
+
+    with Pullcord(tmp_path / "pullcord", sandbox.kubeconfig) as installation:
+        yield installation
+
+
+@pytest.fixture(scope="session")
+def server(sandbox: Sandbox, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
+    """`pullcord serve`, shared by the tests that leave the server itself alone."""
+    from tests.support.product import Pullcord
+
+    with Pullcord(tmp_path_factory.mktemp("pullcord"), sandbox.kubeconfig) as installation:
+        shared = installation.serve()
+        yield shared
+        assert "Traceback" not in shared.process.stderr, shared.process.stderr

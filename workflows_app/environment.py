@@ -4,6 +4,7 @@ import os
 import secrets
 import tempfile
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -56,6 +57,7 @@ def private_home() -> Path:
     return home()
 
 
+@cache
 def secret_key() -> str:
     """Signs sessions and encrypts what is stored, so every process of an installation needs the same one."""
     if given := os.environ.get("PULLCORD_SECRET_KEY"):

@@ -2,15 +2,13 @@
 
 import os
 import warnings
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import dj_database_url
 
 from workflows_app import environment
-from workflows_app.core import expressions
-from workflows_app.core.engine.tuning import Tuning
+from workflows_app.config import DASHBOARD, LEASE_SECONDS, PUBLIC_URL, REDIS_URL
 
 SECRET_KEY = environment.secret_key()
 DEBUG = False
@@ -19,18 +17,6 @@ USE_TZ = True
 TIME_ZONE = "UTC"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 INSTALLED_APPS = ["django.contrib.sessions", "workflows_app"]
-
-TUNING = Tuning(
-    limits=environment.limits(),
-    stuck_grace=environment.seconds("PULLCORD_STUCK_GRACE", 120),
-    ready_condition_grace=environment.seconds("PULLCORD_READY_CONDITION_GRACE", 120),
-)
-expressions.configure(TUNING.limits)
-LEASE_SECONDS = environment.seconds("PULLCORD_LEASE", 10)
-WATCH_SILENCE_SECONDS = environment.seconds("PULLCORD_WATCH_SILENCE", 30)
-BLOCKED_AFTER_SECONDS = environment.seconds("PULLCORD_BLOCKED_AFTER", 10)
-EFFECTS_PER_RUN = environment.count("PULLCORD_EFFECTS_PER_RUN", 10)
-EFFECT_THREADS = environment.count("PULLCORD_EFFECT_THREADS", 24)
 
 
 def _database() -> dict[str, Any]:
@@ -61,20 +47,14 @@ def _database() -> dict[str, Any]:
 
 DATABASES = {"default": _database()}
 
-REDIS_URL = os.environ.get("REDIS_URL")
-if REDIS_URL and urlsplit(REDIS_URL).scheme not in ("redis", "rediss"):
-    raise environment.BadSetting("REDIS_URL must start with redis:// or rediss://")
 CHANNEL_LAYERS = {
     "default": {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [REDIS_URL]}}
     if REDIS_URL
     else {"BACKEND": "channels.layers.InMemoryChannelLayer"}
 }
 
-WORKERS = "workflows_app.tasks.workers.start"
-ASGI_APPLICATION = "workflows_app.api.asgi.application"
 ROOT_URLCONF = "workflows_app.api.urls"
 APPEND_SLASH = False
-PUBLIC_URL = os.environ.get("PULLCORD_PUBLIC_URL", "").rstrip("/")
 # Every route asks for credentials, and the Host header is only ever echoed to the one who sent it.
 ALLOWED_HOSTS = ["*"]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
@@ -89,7 +69,6 @@ MIDDLEWARE = [
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
 ]
-DASHBOARD = Path(__file__).parent / "dashboard"
 STATIC_URL = "/assets/"
 WHITENOISE_ROOT = DASHBOARD if DASHBOARD.is_dir() else None
 WHITENOISE_IMMUTABLE_FILE_TEST = r"^/assets/"

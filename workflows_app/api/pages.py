@@ -2,13 +2,13 @@
 
 from functools import cache
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt, ensure_csrf_cookie
 from django.views.decorators.http import require_safe
 from drf_spectacular.generators import SchemaGenerator
 
+from workflows_app import config
 from workflows_app.api.problems import problem
 from workflows_app.core.language.json_schema import workflow_schema
 from workflows_app.core.objects import Json
@@ -19,7 +19,7 @@ from workflows_app.core.objects import Json
 @ensure_csrf_cookie
 def dashboard(request: HttpRequest) -> HttpResponse:
     try:
-        return HttpResponse((settings.DASHBOARD / "index.html").read_bytes())
+        return HttpResponse((config.DASHBOARD / "index.html").read_bytes())
     except FileNotFoundError:
         return problem(503, "The dashboard has not been built: run `make dashboard`.")
 

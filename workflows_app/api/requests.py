@@ -2,12 +2,12 @@
 
 from typing import Annotated, Any, TypeVar
 
-from django.conf import settings
 from drf_spectacular.utils import OpenApiParameter
 from pydantic import AfterValidator, ConfigDict
 from rest_framework.exceptions import APIException
 from rest_framework.request import Request
 
+from workflows_app import config
 from workflows_app.services.views import View
 
 
@@ -33,7 +33,7 @@ class TooLarge(APIException):
 
 def raw_body(request: Request) -> bytes:
     # A file grows when it is sent as a JSON string. The loader holds the file itself to the limit.
-    limit = settings.TUNING.limits.file_bytes
+    limit = config.TUNING.limits.file_bytes
     body: bytes = request._request.read(3 * limit + 1)
     if len(body) > 3 * limit:
         raise TooLarge(f"The request is too large: a file may have {limit} bytes (PULLCORD_MAX_FILE_BYTES).")

@@ -4,7 +4,6 @@ import json
 from contextlib import suppress
 from typing import Any, Literal
 
-from django.conf import settings
 from django.db.models import Q
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import Field
@@ -12,6 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from workflows_app import config
 from workflows_app.api.authentication import caller_of
 from workflows_app.api.paging import LARGEST_PAGE, PageQuery, page_of, paged
 from workflows_app.api.problems import FileError, Problem, errors_of
@@ -89,7 +89,7 @@ def _submitted(request: Request) -> tuple[Definition, Submission]:
         if not is_assignment:
             raise BadRequest("Each p must look like name=value.")
         submission.parameters[name] = value
-    return loader.load(source, "workflow", settings.TUNING.limits), submission
+    return loader.load(source, "workflow", config.TUNING.limits), submission
 
 
 def _created(run: Run) -> Response:

@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 from urllib.parse import parse_qs, urlsplit
 
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
-from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
 
+from workflows_app import config
 from workflows_app.api.authentication import token_of
 from workflows_app.core.objects import Json
 from workflows_app.models import Run
@@ -61,7 +61,7 @@ class _Feed(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
         headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in self.scope["headers"]}
         origin = headers.get("origin")
         with suppress(Refusal, ValueError):
-            if origin and origin != settings.PUBLIC_URL and urlsplit(origin).netloc != headers.get("host"):
+            if origin and origin != config.PUBLIC_URL and urlsplit(origin).netloc != headers.get("host"):
                 return None
             token = token_of(headers.get("authorization", ""), self.scope["session"])
             return (token.pk, self.open()) if token else None

@@ -1,6 +1,6 @@
-from django.urls import include, path, re_path
+from django.urls import URLPattern, URLResolver, include, path, re_path
 
-from workflows_app.api import details, pages, runs, session
+from workflows_app.api import details, faults, pages, queues, runs, session
 
 _run = [
     path("abort", runs.Abort.as_view()),
@@ -18,10 +18,12 @@ _run = [
     path("receipt", details.Receipt.as_view()),
 ]
 
-_v1 = [
+_v1: list[URLPattern | URLResolver] = [
     path("runs", runs.Runs.as_view()),
     path("runs/<str:id>", runs.OneRun.as_view()),
     path("runs/<str:id>/", include(_run)),
+    *faults.routes,
+    *queues.routes,
     path("validate", runs.Validate.as_view()),
     path("session", session.Session.as_view()),
     path("login", session.Login.as_view()),
@@ -33,6 +35,6 @@ urlpatterns = [
     path("api/v1/", include(_v1)),
     path("healthz", pages.health),
     path("signin", session.follow_link),
-    re_path(r"^(runs(/[^/]+)?)?$", pages.dashboard),
+    re_path(r"^(runs(/[^/]+)?|new|queues|compare|workflows(/[^/]+/[^/]+)?)?$", pages.dashboard),
     re_path(r"", pages.no_such_route),
 ]

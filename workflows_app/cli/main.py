@@ -9,7 +9,19 @@ from typing import Annotated
 import typer
 
 from workflows_app import environment
-from workflows_app.cli import act, lint, read, sandbox, serve, start, startup, terminal, tokens
+from workflows_app.cli import (
+    act,
+    faults,
+    lint,
+    queues,
+    read,
+    sandbox,
+    serve,
+    start,
+    startup,
+    terminal,
+    tokens,
+)
 from workflows_app.cli.exits import CommandFailed, Exit
 
 app = typer.Typer(
@@ -44,6 +56,8 @@ for command in (
     *(serve.web, serve.worker, serve.watcher, serve.migrate),
 ):
     app.command()(command)
+app.add_typer(faults.app)
+app.add_typer(queues.app, name="queue")
 app.add_typer(tokens.app, name="token")
 app.add_typer(sandbox.app, name="sandbox")
 

@@ -43,24 +43,24 @@ def _web_server(listener: socket.socket, stop: threading.Event) -> Iterator[str]
     import asyncio
 
     import uvicorn
-    from django.conf import settings
     from django.urls import get_resolver
     from django.utils.module_loading import import_string
 
+    from workflows_app import config
     from workflows_app.services import live
 
     get_resolver().reverse_dict  # noqa: B018  Loads the views now, so that the first request is not slow.
-    config = uvicorn.Config(
-        import_string(settings.ASGI_APPLICATION), lifespan="off", log_config=None, timeout_graceful_shutdown=1
+    setup = uvicorn.Config(
+        import_string(config.ASGI_APPLICATION), lifespan="off", log_config=None, timeout_graceful_shutdown=1
     )
-    config.load()
-    server = uvicorn.Server(config)
+    setup.load()
+    server = uvicorn.Server(setup)
     host, port = listener.getsockname()[:2]
     serving = asyncio.run_coroutine_threadsafe(server.serve([listener]), live.loop())
     serving.add_done_callback(lambda _: stop.set())
     shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
     try:
-        yield settings.PUBLIC_URL or f"http://{shown}:{port}"
+        yield config.PUBLIC_URL or f"http://{shown}:{port}"
     finally:
         server.should_exit = True
         serving.result()

@@ -70,14 +70,14 @@ def on_cluster(
 
 @contextmanager
 def engine(workers: bool = True, watcher: bool = True) -> Iterator[None]:
-    from django.conf import settings
     from django.utils.module_loading import import_string
 
+    from workflows_app import config
     from workflows_app.services import watcher as watching
 
     stop = threading.Event()
     if workers:
-        import_string(settings.WORKERS)(stop)
+        import_string(config.WORKERS)(stop)
     if watcher:
         watching.start(stop)
     try:

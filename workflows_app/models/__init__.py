@@ -1,5 +1,6 @@
 """What is stored. Times are seconds since the epoch."""
 
+from workflows_app.models import faults, queues
 from workflows_app.models.access import Token
 from workflows_app.models.installation import Installation, Presence
 from workflows_app.models.keeper import Change, ManagedResource, ResourceTracker, Settlement
@@ -25,4 +26,6 @@ __all__ = [
     "SignalRow",
     "Token",
     "Workflow",
+    "faults",
+    "queues",
 ]

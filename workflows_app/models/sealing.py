@@ -7,8 +7,9 @@ from functools import cache
 from typing import Any
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-from django.conf import settings
 from django.db import models
+
+from workflows_app import environment
 
 _FORMAT = b"\x01"
 _NONCE_BYTES = 12
@@ -16,7 +17,7 @@ _NONCE_BYTES = 12
 
 @cache
 def _cipher() -> AESGCM:
-    return AESGCM(hashlib.sha256(b"pullcord.sealing:" + settings.SECRET_KEY.encode()).digest())
+    return AESGCM(hashlib.sha256(b"pullcord.sealing:" + environment.secret_key().encode()).digest())
 
 
 class SealedJSONField(models.Field):

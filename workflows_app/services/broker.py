@@ -7,8 +7,8 @@ from functools import cache
 from uuid import UUID
 
 from celery import Celery
-from django.conf import settings
 
+from workflows_app import config
 from workflows_app.core.engine.effects import Lane
 
 log = logging.getLogger(__name__)
@@ -24,8 +24,8 @@ stand_in: Callable[[str, str, list[str]], None] | None = None
 def make_app() -> Celery:
     app = Celery("pullcord", fixups=[], set_as_current=False)
     app.conf.update(
-        broker_url=settings.REDIS_URL or "memory://",
-        broker_transport=None if settings.REDIS_URL else "workflows_app.services.transport:Transport",
+        broker_url=config.REDIS_URL or "memory://localhost",
+        broker_transport=None if config.REDIS_URL else "workflows_app.services.transport:Transport",
         broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 5, "max_retries": 0},
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,

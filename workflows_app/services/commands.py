@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-from django.conf import settings
-
+from workflows_app import config
 from workflows_app.cluster.errors import CommandInterrupted
 from workflows_app.cluster.exec import run_command
 from workflows_app.core.actions import Command
@@ -23,7 +22,7 @@ def run(
             command.container,
             command.command,
             timeout=timeout,
-            limit_bytes=settings.TUNING.limits.stdout_bytes,
+            limit_bytes=config.TUNING.limits.stdout_bytes,
             cancelled=cancelled,
         )
     except CommandInterrupted as error:

@@ -26,7 +26,13 @@ def _write_nodes(
     run: Run, decision: Decision, stored: StoredRun, redactor: Redactor
 ) -> list[tuple[str, Json]]:
     rows, news = [], []
-    for number, node in sorted(decision.nodes.items()):
+
+    def as_it_happened(number: int) -> int:
+        """Children end before their parents, and start after them."""
+        return -number if decision.nodes[number].phase.is_final and number in stored.node_states else number
+
+    for number in sorted(decision.nodes, key=as_it_happened):
+        node = decision.nodes[number]
         state = node.model_dump(mode="json")
         if state == stored.node_states.get(number):
             continue

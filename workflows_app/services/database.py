@@ -9,7 +9,6 @@ from contextlib import contextmanager, nullcontext
 from functools import cache
 from uuid import UUID
 
-from django.conf import settings
 from django.core.management import call_command
 from django.db import Error as DatabaseError
 from django.db import connection, transaction
@@ -80,7 +79,7 @@ def _sole_migrator() -> Iterator[None]:
 
 
 def prepare() -> None:
-    fingerprint = hashlib.sha256(b"pullcord.fingerprint:" + settings.SECRET_KEY.encode()).hexdigest()
+    fingerprint = hashlib.sha256(b"pullcord.fingerprint:" + environment.secret_key().encode()).hexdigest()
     with _sole_migrator():
         if _needs_migrating():
             call_command("migrate", verbosity=0, skip_checks=True)

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from uuid import UUID
 
-from django.conf import settings
-
+from workflows_app import config
 from workflows_app.models import EffectRow, Run
 
 _lock = threading.Lock()
@@ -15,7 +14,7 @@ _held: set[tuple[UUID | int, int]] = set()  # a run's or an effect's id, and the
 
 
 def expiry() -> float:
-    return time.time() + float(settings.LEASE_SECONDS)
+    return time.time() + config.LEASE_SECONDS
 
 
 @contextmanager

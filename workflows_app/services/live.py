@@ -12,7 +12,8 @@ from functools import cache
 from uuid import UUID
 
 from channels.layers import get_channel_layer
-from django.conf import settings
+
+from workflows_app import config
 
 log = logging.getLogger(__name__)
 RUNS, WATCHERS = "runs", "watchers"
@@ -44,7 +45,7 @@ def announce(group: str) -> None:
     with _lock:
         for bell in _bells.get(group, ()):
             bell.set()
-        if group in _unsent or not (settings.REDIS_URL or _start_loop.cache_info().currsize):
+        if group in _unsent or not (config.REDIS_URL or _start_loop.cache_info().currsize):
             return
         _unsent.add(group)
     asyncio.run_coroutine_threadsafe(_send(group), loop())
@@ -91,7 +92,7 @@ def listening(group: str) -> Iterator[Listener]:
     bell, relay = threading.Event(), None
     with _lock:
         _bells.setdefault(group, set()).add(bell)
-    if settings.REDIS_URL:
+    if config.REDIS_URL:
         relay = asyncio.run_coroutine_threadsafe(_ring_on_news(group, bell), loop())
     try:
         yield Listener(bell)

@@ -3,9 +3,9 @@
 from collections import Counter
 from functools import partial
 
-from django.conf import settings
 from django.db import transaction
 
+from workflows_app import config
 from workflows_app.core.engine.effects import Effect, Lane
 from workflows_app.core.engine.signals import CANCELLED, Failure, Outcome
 from workflows_app.core.engine.state import RUN_ITSELF
@@ -42,7 +42,7 @@ def _store(run: Run, requests: list[Request], paths: dict[int, str]) -> None:
     )
     lanes = Counter(request.effect.lane for request in requests)
     for lane in (Lane.URGENT, Lane.FORWARD, Lane.OBSERVE, Lane.WIND_DOWN):
-        for _ in range(min(lanes[lane], settings.EFFECTS_PER_RUN)):
+        for _ in range(min(lanes[lane], config.EFFECTS_PER_RUN)):
             transaction.on_commit(partial(broker.send_perform, run.id, lane))
 
 

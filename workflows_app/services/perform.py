@@ -6,10 +6,10 @@ from functools import partial
 from random import Random
 from uuid import UUID
 
-from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import transaction
 
+from workflows_app import config
 from workflows_app.cluster.errors import ClusterError, Unavailable
 from workflows_app.core.backoff import Backoff
 from workflows_app.core.engine.effects import Lane
@@ -42,7 +42,7 @@ def _claim(run_id: UUID, lane: str) -> Context | None:
         if lane == Lane.FORWARD and (run.abort or Stage(run.stage).is_ending):
             waiting = waiting.filter(on_exit=True)
         row = waiting.order_by("pk").first()
-        if row is None or effects.filter(claimed_until__isnull=False).count() >= settings.EFFECTS_PER_RUN:
+        if row is None or effects.filter(claimed_until__isnull=False).count() >= config.EFFECTS_PER_RUN:
             return None
         row.claims, row.claimed_until = row.claims + 1, leases.expiry()
         row.save(update_fields=["claims", "claimed_until"])

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
-from django.conf import settings
-
+from workflows_app import config
 from workflows_app.core.engine.plan import Plan
 from workflows_app.core.expressions import ExpressionError, render
 from workflows_app.core.objects import dig
@@ -18,7 +17,7 @@ from workflows_app.models import Revision
 def plan_of(revision_id: int) -> Plan:
     revision = Revision.objects.select_related("workflow").get(pk=revision_id)
     definition = Definition(revision.workflow.name, revision.workflow.namespace, revision.spec)
-    return Plan(definition, revision.parameters, settings.TUNING)
+    return Plan(definition, revision.parameters, config.TUNING)
 
 
 def _secrets(plan: Plan) -> Iterator[str]:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from django.conf import settings
 from pydantic import ValidationError
 
+from workflows_app import config
 from workflows_app.cluster.errors import Forbidden
 from workflows_app.cluster.read import get
 from workflows_app.core.engine.plan import Plan, explain_invalid
@@ -21,7 +21,7 @@ from workflows_app.services.plans import redactor_for
 
 def plan_for(definition: Definition, params: Json) -> Plan:
     try:
-        return Plan(definition, params, settings.TUNING)
+        return Plan(definition, params, config.TUNING)
     except ExpressionError as error:
         raise CannotRunHere(f"spec: {error}") from error
     except ValidationError as error:
@@ -36,7 +36,7 @@ def _objections(plan: Plan, template: Template, namespace: str) -> Iterator[str]
     if isinstance(template, Apply) and (plan.spec.ephemeral_namespace or template.ephemeral_namespace):
         for ref in map(ObjectRef.of, template.apply.manifests):
             if ref.namespace not in ("", namespace, *plan.spec.safety.namespaces):
-                yield f"{ref} names the namespace {ref.namespace}; leave that out or add it to safety.namespaces"
+                yield f"{ref} is in namespace {ref.namespace}; leave that out, or extend safety.namespaces"
 
 
 def _creates(templates: list[Template], namespace: str) -> bool:

@@ -9,8 +9,8 @@ from time import monotonic
 from urllib.parse import urlsplit
 
 import httpx
-from django.conf import settings
 
+from workflows_app import config
 from workflows_app.cluster.proxy import Reply, request_service
 from workflows_app.core.actions import HttpRequest, service_named_by
 from workflows_app.core.durations import format_duration
@@ -72,7 +72,7 @@ def send(
 
     def attempt() -> None:
         try:
-            limit = limit_bytes or settings.TUNING.limits.stdout_bytes
+            limit = limit_bytes or config.TUNING.limits.stdout_bytes
             exchange.set_result(_exchange(request, namespace, timeout, limit))
         except Exception as error:
             exchange.set_exception(error)

@@ -11,10 +11,10 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import Max
 
+from workflows_app import environment
 from workflows_app.core import marks
 from workflows_app.core.engine.plan import Plan
 from workflows_app.core.language.parameters import bind
@@ -33,7 +33,7 @@ _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 def _digest(content: object) -> str:
     """Keyed, since the content may hold secrets that could otherwise be guessed at."""
     return hmac.new(
-        settings.SECRET_KEY.encode(), json.dumps(content, sort_keys=True).encode(), hashlib.sha256
+        environment.secret_key().encode(), json.dumps(content, sort_keys=True).encode(), hashlib.sha256
     ).hexdigest()
 
 

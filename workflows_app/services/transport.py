@@ -25,8 +25,7 @@ class Transport(memory.Transport):
     def _has_messages(self) -> bool:
         return any(channel._size(queue) for channel in self.channels for queue in channel._active_queues)
 
-    def drain_events(self, connection: Any, **options: Any) -> None:
-        timeout = options.get("timeout")
+    def drain_events(self, connection: Any, timeout: float | None = None, **options: Any) -> None:
         with _arrival:
             if not _arrival.wait_for(self._has_messages, timeout):
                 raise TimeoutError

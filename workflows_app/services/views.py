@@ -43,7 +43,7 @@ class View(BaseModel):
 
     @classmethod
     def show(cls, source: object) -> Json:
-        return cls.model_validate(source, by_alias=False).model_dump(mode="json")
+        return cls.model_validate(source, by_alias=False, by_name=True).model_dump(mode="json")
 
 
 class JobCounts(View):

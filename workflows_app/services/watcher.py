@@ -7,9 +7,9 @@ from collections import defaultdict
 from contextlib import suppress
 from uuid import UUID
 
-from django.conf import settings
 from django.db import connection
 
+from workflows_app import config
 from workflows_app.cluster.errors import ClusterError
 from workflows_app.cluster.watch import Watch, WatchEvent
 from workflows_app.core import marks
@@ -82,7 +82,7 @@ class Watcher:
             self._last_wanted[subject] = now
             if subject not in self._watches:
                 watch = self._watches[subject] = Watch(
-                    me.cluster, *subject, silence=settings.WATCH_SILENCE_SECONDS
+                    me.cluster, *subject, silence=config.WATCH_SILENCE_SECONDS
                 )
                 threading.Thread(
                     target=_follow, args=(subject, watch), name=f"watch {subject[1]}", daemon=True

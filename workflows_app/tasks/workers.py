@@ -5,8 +5,8 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 from celery import signals
-from django.conf import settings
 
+from workflows_app import config
 from workflows_app.services import broker, sweep
 from workflows_app.services.effects.registry import load_all
 from workflows_app.tasks.engine import TASKS
@@ -20,8 +20,8 @@ def _keep_djangos_logging(**_: object) -> None:
 def _start_worker(queue: str, threads: int) -> None:
     # An app each, since an app consumes from one set of queues.
     app = broker.make_app()
-    for name, function in TASKS.items():
-        app.task(name=name, shared=False)(function)
+    # A pool's threads look their tasks up in the default app.
+    app.set_default()
     worker = app.WorkController(
         hostname=f"{queue}@{uuid.uuid4().hex[:8]}",
         queues=[queue],
@@ -38,7 +38,7 @@ def _start_worker(queue: str, threads: int) -> None:
 def start(stop: threading.Event) -> None:
     """The workers end with the process. What they were doing is claimed again when its lease expires."""
     load_all()
-    threads = {broker.DECISIONS: 4, broker.EFFECTS: settings.EFFECT_THREADS, broker.URGENT: 8}
+    threads = {broker.DECISIONS: 4, broker.EFFECTS: config.EFFECT_THREADS, broker.URGENT: 8}
     stand_ins = {queue: ThreadPoolExecutor(4, f"{queue} stand-in") for queue in threads}
 
     def stand_in(task: str, queue: str, arguments: list[str]) -> None:

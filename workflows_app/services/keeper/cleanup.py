@@ -3,8 +3,7 @@
 import time
 from collections import defaultdict
 
-from django.conf import settings
-
+from workflows_app import config
 from workflows_app.cluster.errors import ClusterError, Unavailable
 from workflows_app.core import deletion, marks
 from workflows_app.core.objects import Json
@@ -119,7 +118,7 @@ class _Pass:
             waited = time.time() - entry.deleting_since if entry.deleting_since else 0
             if error:
                 self._set_trouble(entry, error)
-            elif obstacle := deletion.obstacle(live, waited, settings.BLOCKED_AFTER_SECONDS):
+            elif obstacle := deletion.obstacle(live, waited, config.BLOCKED_AFTER_SECONDS):
                 self._set(entry, Settlement.BLOCKED, obstacle)
             else:
                 self._set(entry, Settlement.PENDING, "Being deleted.")

@@ -3,8 +3,7 @@
 from collections import defaultdict
 from contextlib import suppress
 
-from django.conf import settings
-
+from workflows_app import config
 from workflows_app.cluster.connection import Cluster
 from workflows_app.cluster.errors import ClusterError, Unavailable
 from workflows_app.cluster.excerpt import Excerpt
@@ -54,7 +53,7 @@ def read_logs(cluster: Cluster, pod: Json) -> dict[str, bytes]:
                 metadata["namespace"],
                 metadata["name"],
                 status["name"],
-                limit_bytes=settings.TUNING.limits.log_bytes,
+                limit_bytes=config.TUNING.limits.log_bytes,
                 previous=is_waiting,
             )
         except Unavailable:
@@ -94,7 +93,7 @@ def _events_by_uid(cluster: Cluster, namespace: str, only: str | None) -> dict[s
 
 
 def _as_stdout(content: bytes) -> str:
-    excerpt = Excerpt(settings.TUNING.limits.stdout_bytes)
+    excerpt = Excerpt(config.TUNING.limits.stdout_bytes)
     excerpt.add(content)
     return bytes(excerpt).decode(errors="replace").strip()
 

@@ -1,0 +1,3 @@
+from workflows_app.cli.main import main
+
+main()
