@@ -103,6 +103,13 @@ class MetricView(View):
     unit: str | None
     better: Literal["higher", "lower"] | None
     max_regression: str | None
+    minimum: float | None = None
+    """This and the fields below describe a metric that was taken from several jobs."""
+    median: float | None = None
+    p95: float | None = None
+    maximum: float | None = None
+    sum: float | None = None
+    count: int | None = None
 
 
 class ProbeCounts(View):
@@ -135,6 +142,10 @@ class NodeView(View):
     outputs: dict[str, Any]
     metrics: dict[str, MetricView]
     probes: ProbeCounts | None
+    injected_at: Moment | None = None
+    """When a fault was seen to be in place on all its targets."""
+    targets: list[str] | None = None
+    """The pods that a fault drew, each as namespace/name."""
 
 
 class ProbeView(View):
@@ -264,5 +275,7 @@ def show_node(node: NodeState, redactor: Redactor) -> Json:
                 for name, metric in node.metrics.items()
             },
             "probes": probes and ProbeCounts.model_validate(probes),
+            "injected_at": node.results.get("injectedAt"),
+            "targets": node.results.get("targets"),
         }
     )
