@@ -1,11 +1,14 @@
 import base64
 import json
 import socket
+import tempfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from workflows_app.cluster import connection
+from workflows_app.cluster import connection, kubeconfig
 from workflows_app.cluster.connection import Cluster
 from workflows_app.cluster.discovery import identity
 from workflows_app.cluster.errors import Forbidden, Unavailable
@@ -126,3 +129,42 @@ def test_the_server_is_verified_unless_the_kubeconfig_says_not_to(sandbox, clust
         {"tls_server_name": "kubernetes.default"},
     ):
         assert identity(variant(sandbox, tmp_path, **trusting)) == identity(cluster)
+
+
+def test_a_key_in_the_kubeconfig_is_not_left_in_a_file(sandbox, tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    key = base64.b64encode(sandbox.kubeconfig.with_name("server.key").read_bytes()).decode()
+    user = {"client-certificate": str(sandbox.kubeconfig.with_name("server.crt")), "client-key-data": key}
+    variant(sandbox, tmp_path, user=user).login()
+    assert list(scratch.iterdir()) == []
+
+
+def test_a_pods_service_account_signs_in(sandbox, cluster, tmp_path, monkeypatch):
+    document = json.loads(sandbox.kubeconfig.with_name("internal.kubeconfig").read_text())
+    settings = document["clusters"][0]["cluster"]
+    (tmp_path / "token").write_text(document["users"][0]["user"]["token"])
+    (tmp_path / "ca.crt").write_bytes(base64.b64decode(settings["certificate-authority-data"]))
+    monkeypatch.setattr(kubeconfig, "SERVICE_ACCOUNT", tmp_path)
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", settings["server"].rpartition(":")[2])
+    assert identity(Cluster()) == identity(cluster)
+
+
+def test_a_redirect_is_not_followed(sandbox, tmp_path):
+    asked = []
+
+    class Redirecting(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_response(307)
+            self.send_header("Location", "/elsewhere")
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Redirecting) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        reply = variant(sandbox, tmp_path, server=f"http://127.0.0.1:{server.server_port}").send(
+            "GET", "/api"
+        )
+        server.shutdown()
+    assert (reply.status, asked) == (307, ["/api"])

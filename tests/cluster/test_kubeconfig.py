@@ -1,5 +1,7 @@
 import json
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -44,9 +46,11 @@ def test_home_kubeconfig_is_the_default(tmp_path, monkeypatch):
 
 
 def test_a_pod_uses_its_service_account_unless_a_file_is_named(tmp_path, monkeypatch):
-    (tmp_path / "namespace").write_text("tools")
+    for name, text in {"namespace": "tools", "token": "a token", "ca.crt": "an authority"}.items():
+        (tmp_path / name).write_text(text)
     monkeypatch.setattr(kubeconfig, "SERVICE_ACCOUNT", tmp_path)
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "::1")
+    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", "443")
 
     cluster = Cluster()
 
@@ -66,6 +70,7 @@ def test_unknown_context_lists_the_known_ones(tmp_path):
         ("token: [hunter2", "not valid YAML"),
         ("- a list", "not a kubeconfig"),
         ("contexts: [3]", "contexts are malformed"),
+        ("users: [{user: {token: hunter2}}, {name: b}]", "has no name"),
         ("contexts: []", "no current context"),
         ("{current-context: a, contexts: [{name: a, context: {cluster: b}}]}", "names no cluster"),
     ],
@@ -88,7 +93,7 @@ def test_broken_files_are_explained_without_quoting_them(tmp_path, text, message
 def test_ways_to_authenticate(tmp_path, user, authorization):
     (tmp_path / "token").write_text("from-file\n")
     cluster = Cluster(write(tmp_path / "config", "one", user))
-    assert cluster.login().credentials.headers == {"Authorization": authorization}
+    assert cluster.login().headers == {"Authorization": authorization}
 
 
 def test_a_missing_plugin_gives_its_install_hint(tmp_path):
@@ -99,3 +104,34 @@ def test_a_missing_plugin_gives_its_install_hint(tmp_path):
     }
     with pytest.raises(BadKubeconfig, match=r"absent is not installed\. Ask Ada"):
         Cluster(write(tmp_path / "config", "one", {"exec": plugin})).login()
+
+
+@pytest.mark.parametrize(
+    ("server", "settings", "proxy"),
+    [
+        ("https://one.invalid", {}, "ambient.invalid"),
+        ("https://127.0.0.1:1", {}, None),
+        ("https://192.0.2.7", {}, None),
+        ("https://192.0.2.7", {"proxy-url": "http://chosen.invalid"}, "chosen.invalid"),
+    ],
+)
+def test_proxies_are_chosen_as_kubectl_does(tmp_path, monkeypatch, server, settings, proxy):
+    monkeypatch.setenv("https_proxy", "ambient.invalid:3128")
+    monkeypatch.setenv("no_proxy", "192.0.2.0/24")
+    write(tmp_path / "config", "one")
+    document = json.loads((tmp_path / "config").read_text())
+    document["clusters"][0]["cluster"] = {"server": server, **settings}
+    (tmp_path / "config").write_text(json.dumps(document))
+
+    chosen = Cluster(str(tmp_path / "config")).login().pools.proxy
+
+    assert (chosen and chosen.host) == proxy
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["lint", "examples/hello.yaml"], ["list"]])
+def test_commands_that_need_no_cluster_do_not_import_the_client(arguments, pytestconfig):
+    command = [sys.executable, "-X", "importtime", "-m", "workflows_app", *arguments]
+    done = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert "kubernetes" not in imported

@@ -1,4 +1,7 @@
-"""The WebSocket that carries exec and port-forward: each message starts with its channel's number."""
+"""The WebSocket that carries exec and port-forward: each message starts with its channel's number.
+
+The client's own `stream` has no timeout for the handshake, and keeps all output in memory.
+"""
 
 import ssl
 from collections.abc import Iterator, Sequence
@@ -8,7 +11,8 @@ from urllib.parse import unquote, urlencode, urlsplit
 
 import websocket
 
-from workflows_app.cluster.connection import Cluster, Login
+from workflows_app.cluster.connection import USER_AGENT, Cluster
+from workflows_app.cluster.credentials import Login
 from workflows_app.cluster.errors import Unavailable, error_for
 
 
@@ -81,12 +85,12 @@ def open_channels(
 
 
 def _connect(cluster: Cluster, login: Login, url: str, timeout: float) -> websocket.WebSocket:
-    tls: dict[str, Any] = {"context": login.credentials.tls}
+    tls: dict[str, Any] = {"context": login.tls}
     if cluster.tls_server_name:
         tls["server_hostname"] = cluster.tls_server_name
     route: dict[str, Any] = {"http_no_proxy": ["*"]}
-    if cluster.proxy_url:
-        proxy = urlsplit(cluster.proxy_url)
+    if login.pools.proxy:
+        proxy = urlsplit(login.pools.proxy.url)
         route = {"http_proxy_host": proxy.hostname, "http_proxy_port": proxy.port or 80, "proxy_type": "http"}
         if proxy.username:
             route["http_proxy_auth"] = (unquote(proxy.username), unquote(proxy.password or ""))
@@ -94,7 +98,7 @@ def _connect(cluster: Cluster, login: Login, url: str, timeout: float) -> websoc
         url,
         timeout=timeout,
         subprotocols=["v4.channel.k8s.io"],
-        header={"User-Agent": "pullcord", **login.credentials.headers},
+        header=USER_AGENT | login.headers,
         sslopt=tls,
         suppress_origin=True,
         redirect_limit=0,

@@ -1,23 +1,19 @@
-"""One cluster: its address, its credentials and a pool of connections to it."""
+"""One cluster, and requests to it through the official client. Replies stay raw JSON."""
 
-import ipaddress
 import json
 import re
-import ssl
 import threading
 import time
-import urllib.request
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from http.client import HTTPException
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote, unquote, urlencode, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 import urllib3
 from urllib3 import BaseHTTPResponse
 
-from workflows_app.cluster.credentials import Credentials, load_credentials
+from workflows_app.cluster.credentials import Login, log_in
 from workflows_app.cluster.errors import BadKubeconfig, Invalid, Unavailable, error_for
 from workflows_app.cluster.kubeconfig import Context, find_context
 from workflows_app.core.objects import Json
@@ -25,10 +21,11 @@ from workflows_app.core.objects import Json
 if TYPE_CHECKING:
     from workflows_app.cluster.discovery import Resource
 
-POOL_SIZE = 50
 CONNECT_TIMEOUT = 5.0
 REQUEST_TIMEOUT = 30.0
 CHUNK = 1 << 16
+USER_AGENT = {"User-Agent": "pullcord"}
+_BROKEN_CONNECTION = (urllib3.exceptions.HTTPError, HTTPException, OSError)
 _UNSAFE_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
@@ -43,12 +40,6 @@ def pod_path(namespace: str, pod: str) -> str:
     return f"/api/v1/namespaces/{segment(namespace)}/pods/{segment(pod)}"
 
 
-@dataclass(frozen=True, slots=True)
-class Login:
-    credentials: Credentials
-    pool: urllib3.HTTPConnectionPool
-
-
 class Cluster:
     def __init__(self, kubeconfig: str | None = None, context: str | None = None) -> None:
         self._kubeconfig = kubeconfig
@@ -57,14 +48,12 @@ class Cluster:
         self.namespace = self.settings.namespace
         self.server = self.settings.server
         self.in_cluster = self.settings.in_cluster
-        self.tls_server_name: str | None = self.settings.cluster.get("tls-server-name")
+        self.tls_server_name: str | None = self.settings.cluster.fields.get("tls-server-name")
         try:
-            address = urlsplit(self.server)
-            self.proxy_url: str | None = self.settings.cluster.get("proxy-url") or _ambient_proxy(self.server)
+            urlsplit(self.server)
         except ValueError as error:
             raise BadKubeconfig(f"{self.server} is not a server address") from error
         self.resources: dict[str, dict[str, Resource]] = {}  # discovery's cache, by apiVersion and kind
-        self._prefix = address.path
         self._login: Login | None = None
         self._lock = threading.Lock()
 
@@ -72,9 +61,8 @@ class Cluster:
         """The present credentials. Threads that were all refused with the same ones share one reload."""
         with self._lock:
             login = self._login
-            if login is None or login is rejected or time.time() >= login.credentials.expires:
-                credentials = load_credentials(self._reread() if login else self.settings)
-                login = self._login = Login(credentials, self._pool(credentials))
+            if login is None or login is rejected or time.time() >= login.expires:
+                login = self._login = log_in(self._reread() if login else self.settings)
             return login
 
     def request(
@@ -98,12 +86,14 @@ class Cluster:
         content_type: str = "application/json",
     ) -> BaseHTTPResponse:
         """The server's whole reply, whatever its status."""
-        headers, payload = {"Accept": "application/json"}, None
+        headers = {"Accept": "application/json"}
         if body is not None:
             headers["Content-Type"] = content_type
-            payload = _encode(body)
-        target = f"{path}?{urlencode(query)}" if query else path
-        return self.exchange(method, target, headers, payload, timeout=REQUEST_TIMEOUT, preload=True)
+            body = _as_yaml(body) if content_type.endswith("yaml") else body
+        response = self._call(method, path, query, headers, body, REQUEST_TIMEOUT)
+        with self.reading(response):
+            response.read(cache_content=True)
+        return response
 
     def decode(self, response: BaseHTTPResponse) -> Json:
         if response.status >= 300:
@@ -119,9 +109,7 @@ class Cluster:
     @contextmanager
     def stream(self, path: str, query: Mapping[str, str], *, silence: float) -> Iterator[BaseHTTPResponse]:
         """A successful reply whose body is still to be read."""
-        response = self.exchange(
-            "GET", f"{path}?{urlencode(query)}", {}, None, timeout=silence, preload=False
-        )
+        response = self._call("GET", path, query, {}, None, silence)
         with self.reading(response):
             if response.status >= 300:
                 raise error_for(response.status, response.read(CHUNK))
@@ -131,14 +119,14 @@ class Cluster:
     def reading(self, response: BaseHTTPResponse) -> Iterator[None]:
         try:
             yield
-        except (urllib3.exceptions.HTTPError, HTTPException, OSError) as error:
+        except _BROKEN_CONNECTION as error:
             raise self.unreachable(error) from error
         finally:
             # A body read to its end has returned its connection already; any other must not be reused.
             response.close()
             response.release_conn()
 
-    def exchange(
+    def relay(
         self,
         method: str,
         target: str,
@@ -146,27 +134,56 @@ class Cluster:
         body: bytes | None,
         *,
         timeout: float,
-        preload: bool,
-        is_ours: Callable[[BaseHTTPResponse], bool] = lambda _: True,
+        is_ours: Callable[[BaseHTTPResponse], bool],
+    ) -> BaseHTTPResponse:
+        """A request for someone behind the server. It skips `call_api`, which would re-encode the body."""
+
+        def through_the_pools(login: Login) -> BaseHTTPResponse:
+            return login.pools.urlopen(
+                method,
+                self.server + target,
+                body=body,
+                headers={**USER_AGENT, **headers, **login.headers},
+                timeout=urllib3.Timeout(connect=min(timeout, CONNECT_TIMEOUT), read=timeout),
+                preload_content=False,
+                redirect=False,
+            )
+
+        return self._signed_in(through_the_pools, is_ours)
+
+    def _call(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, str] | None,
+        headers: dict[str, str],
+        body: Any,
+        timeout: float,
+    ) -> BaseHTTPResponse:
+        url = self.server + (f"{path}?{urlencode(query)}" if query else path)
+        timeouts = min(timeout, CONNECT_TIMEOUT), timeout
+
+        def through_the_client(login: Login) -> BaseHTTPResponse:
+            all_headers = USER_AGENT | headers | login.headers
+            reply = login.client.call_api(method, url, all_headers, body, _request_timeout=timeouts)
+            unread: BaseHTTPResponse = reply.response
+            return unread
+
+        return self._signed_in(through_the_client, is_ours=lambda _: True)
+
+    def _signed_in(
+        self, send: Callable[[Login], BaseHTTPResponse], is_ours: Callable[[BaseHTTPResponse], bool]
     ) -> BaseHTTPResponse:
         """One request, repeated once with fresh credentials after a 401 that `is_ours` and not relayed."""
+        from kubernetes.client import ApiException
 
         def attempt(login: Login) -> BaseHTTPResponse:
             try:
-                return login.pool.urlopen(
-                    method,
-                    self._prefix + target,
-                    body=body,
-                    headers={"User-Agent": "pullcord", **headers, **login.credentials.headers},
-                    timeout=urllib3.Timeout(connect=min(timeout, CONNECT_TIMEOUT), read=timeout),
-                    preload_content=preload,
-                    retries=False,
-                    redirect=False,
-                    assert_same_host=False,
-                )
-            except (urllib3.exceptions.HTTPError, HTTPException, OSError) as error:
-                if isinstance(error, urllib3.exceptions.SSLError):
-                    self.login(rejected=login)  # so that the next request sees rotated certificates
+                return send(login)
+            except (ApiException, urllib3.exceptions.SSLError) as error:  # the client wraps only TLS errors
+                self.login(rejected=login)  # so that the next request sees rotated certificates
+                raise self.unreachable(error) from error
+            except _BROKEN_CONNECTION as error:
                 raise self.unreachable(error) from error
 
         login = self.login()
@@ -195,39 +212,8 @@ class Cluster:
             self.settings = fresh
         return self.settings
 
-    def _pool(self, credentials: Credentials) -> urllib3.HTTPConnectionPool:
-        options: dict[str, Any] = {"maxsize": POOL_SIZE, "ssl_context": credentials.tls}
-        if credentials.tls.verify_mode == ssl.CERT_NONE:
-            options["cert_reqs"] = ssl.CERT_NONE
-        if self.tls_server_name:
-            options["server_hostname"] = self.tls_server_name
-        try:
-            if not self.proxy_url:
-                return urllib3.PoolManager(**options).connection_from_url(self.server)
-            if secret := urllib3.util.parse_url(self.proxy_url).auth:
-                options["proxy_headers"] = urllib3.make_headers(proxy_basic_auth=unquote(secret))
-            return urllib3.ProxyManager(self.proxy_url, **options).connection_from_url(self.server)
-        except ValueError as error:
-            raise BadKubeconfig(f"cannot use the server or proxy of {self.context!r}: {error}") from error
 
-
-def _encode(body: Any) -> bytes:
-    """JSON that reads the same as YAML, which is how the server parses an apply."""
+def _as_yaml(body: Any) -> bytes:
+    """The server parses an apply as YAML, which misreads the client's escapes of characters like emoji."""
     text = json.dumps(body, ensure_ascii=False, separators=(",", ":"))
     return _UNSAFE_IN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", text).encode(errors="replace")
-
-
-def _ambient_proxy(server: str) -> str | None:
-    """HTTPS_PROXY and NO_PROXY as kubectl reads them: loopback is exempt, and NO_PROXY may hold networks."""
-    address = urlsplit(server)
-    host, proxies = address.hostname or "", urllib.request.getproxies_environment()
-    if address.scheme not in proxies or host == "localhost" or urllib.request.proxy_bypass(address.netloc):
-        return None
-    for network in ("127.0.0.0/8", "::1", *proxies.get("no", "").split(",")):
-        try:
-            if ipaddress.ip_address(host) in ipaddress.ip_network(network.strip(), strict=False):
-                return None
-        except ValueError:
-            continue
-    proxy = proxies[address.scheme]
-    return proxy if "://" in proxy else f"http://{proxy}"

@@ -1,140 +1,139 @@
-"""Turns a context into what a request needs: TLS settings and headers."""
+"""Turns a context into the official client, signed in. It is imported late, as that takes 0.2 s."""
 
 import base64
-import json
 import math
-import os
 import ssl
-import subprocess
 import tempfile
+import threading
 import time
 from dataclasses import dataclass, field
-from datetime import datetime
-from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+import urllib3
 
 from workflows_app.cluster.errors import BadKubeconfig, Unavailable
-from workflows_app.cluster.kubeconfig import Context
+from workflows_app.cluster.kubeconfig import Context, pod_configuration
+from workflows_app.cluster.plugin import run_plugin
 from workflows_app.core.objects import Json
 
-PLUGIN_TIMEOUT = 60
+if TYPE_CHECKING:
+    from kubernetes.client import ApiClient, Configuration
+
+POOL_SIZE = 50
 TOKEN_FILE_LIFETIME = 60
+_LOOPBACK = "localhost,127.0.0.0/8,::1"
+_loading = threading.Lock()  # the client's loaders share their temporary files
 
 
 @dataclass(frozen=True, slots=True)
-class Credentials:
+class Login:
+    client: "ApiClient"
     tls: ssl.SSLContext
     headers: dict[str, str] = field(repr=False)
     expires: float
 
+    @property
+    def pools(self) -> urllib3.PoolManager:
+        return self.client.rest_client.pool_manager
 
-def load_credentials(context: Context) -> Credentials:
-    user, expires = dict(context.user), math.inf
+
+def log_in(context: Context) -> Login:
+    from kubernetes.config import ConfigException
+
     try:
-        if user.get("tokenFile"):
-            user["token"] = Path(user["tokenFile"]).read_text().strip()
-            expires = time.time() + TOKEN_FILE_LIFETIME
-        elif user.get("exec") and not user.get("token"):
-            issued, expires = _run_plugin(context)
-            user |= issued
-        return Credentials(_tls(context.cluster, user), _headers(context, user), expires)
-    except (OSError, ValueError, KeyError, TypeError) as error:
+        user, expires = _present_user(context)
+        # The client writes keys to files that would outlive a killed process; these go once they are read.
+        with _loading, tempfile.TemporaryDirectory() as folder:
+            configuration = pod_configuration() if context.in_cluster else _load(context, user, folder)
+            tls = _take_tls(configuration)
+        return Login(_client(context, configuration, tls), tls, _headers(context, configuration), expires)
+    except (ConfigException, OSError, ImportError, AttributeError, ValueError, KeyError, TypeError) as error:
         raise BadKubeconfig(f"cannot load the credentials of context {context.name!r}: {error}") from error
 
 
-def authority(cluster: Json) -> bytes:
-    return _content(cluster, "certificate-authority")
+def authority(context: Context) -> bytes:
+    from kubernetes.config.kube_config import FileOrData
+
+    entry = context.cluster
+    source = FileOrData(entry.fields, "certificate-authority", file_base_path=entry.file.parent)
+    return base64.b64decode(source.as_data() or "")
 
 
-def _content(entry: Json, name: str) -> bytes:
-    if encoded := entry.get(f"{name}-data"):
-        return base64.b64decode(encoded)
-    return Path(entry[name]).read_bytes() if entry.get(name) else b""
+def _present_user(context: Context) -> tuple[Json, float]:
+    user = dict(context.user.fields)
+    plugin = user.pop("exec", None)
+    if context.in_cluster or "tokenFile" in user:
+        user.pop("token", None)  # kubectl prefers the file
+        return user, time.time() + TOKEN_FILE_LIFETIME
+    if plugin and "token" not in user:
+        issued, expires = run_plugin(context, authority(context))
+        return user | issued, expires
+    return user, math.inf
 
 
-def _tls(cluster: Json, user: Json) -> ssl.SSLContext:
-    tls = ssl.create_default_context(cadata=authority(cluster).decode("ascii", "ignore") or None)
+def _load(context: Context, user: Json, folder: str) -> "Configuration":
+    from kubernetes.client import Configuration
+    from kubernetes.config.kube_config import ConfigNode, KubeConfigLoader
+
+    cluster = context.cluster.fields | {"server": context.server}
+    document = {
+        "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
+        "clusters": [ConfigNode("cluster", {"name": "only", "cluster": cluster}, context.cluster.file)],
+        "users": [ConfigNode("user", {"name": "only", "user": user}, context.user.file)],
+    }
+    configuration = Configuration()
+    # Having no persister, it cannot write a refreshed token back.
+    loader = KubeConfigLoader(document, "only", config_base_path=None, temp_file_path=folder)
+    try:
+        loader.load_and_set(configuration)
+    except Exception as error:
+        if "auth-provider" not in user:
+            raise
+        raise Unavailable(f"the auth provider of context {context.name!r} failed: {error}") from error
+    return configuration
+
+
+def _take_tls(configuration: "Configuration") -> ssl.SSLContext:
+    """Reads the configuration's files into one context, for requests and WebSockets alike."""
+    tls = ssl.create_default_context(cafile=configuration.ssl_ca_cert)
     # Many clusters' authorities lack extensions that Python 3.13 demands and kubectl does not.
     tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
     tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-    if cluster.get("insecure-skip-tls-verify"):
+    if not configuration.verify_ssl:
         tls.check_hostname = False
         tls.verify_mode = ssl.CERT_NONE
-    if certificate := _content(user, "client-certificate"):
-        with tempfile.NamedTemporaryFile() as pair:
-            pair.write(certificate + b"\n" + _content(user, "client-key"))
-            pair.flush()
-            tls.load_cert_chain(pair.name)
+    if configuration.cert_file:
+        tls.load_cert_chain(configuration.cert_file, configuration.key_file)
+    configuration.ssl_ca_cert = configuration.cert_file = configuration.key_file = None
     return tls
 
 
-def _headers(context: Context, user: Json) -> dict[str, str]:
-    if user.get("as-groups") or user.get("as-user-extra"):
-        # Ignoring them would act with other rights than the kubeconfig asks for.
+def _client(context: Context, configuration: "Configuration", tls: ssl.SSLContext) -> "ApiClient":
+    from kubernetes.client import ApiClient
+
+    configuration.connection_pool_maxsize = POOL_SIZE
+    configuration.retries = False  # nor redirects: a write must not be sent twice
+    if proxy := configuration.proxy:
+        # As in kubectl, a kubeconfig's proxy is always used, and the environment's never for loopback.
+        is_chosen = "proxy-url" in context.cluster.fields
+        configuration.no_proxy = "" if is_chosen else f"{configuration.no_proxy or ''},{_LOOPBACK}"
+        configuration.proxy = proxy = proxy if "://" in proxy else f"http://{proxy}"
+        if secret := urllib3.util.parse_url(proxy).auth:
+            configuration.proxy_headers = urllib3.make_headers(proxy_basic_auth=unquote(secret))
+    client = ApiClient(configuration)
+    client.rest_client.pool_manager.connection_pool_kw["ssl_context"] = tls
+    return client
+
+
+def _headers(context: Context, configuration: "Configuration") -> dict[str, str]:
+    """The client ignores impersonation, and so would act with other rights than the kubeconfig asks for."""
+    user = context.user.fields
+    if "as-groups" in user or "as-user-extra" in user:
         raise BadKubeconfig(f"context {context.name!r} uses as-groups or as-user-extra, which pullcord lacks")
-    headers = {"Impersonate-User": user.get("as"), "Impersonate-Uid": user.get("as-uid")}
-    if user.get("token"):
-        headers["Authorization"] = f"Bearer {str(user['token']).strip()}"
-    elif user.get("auth-provider") or user.get("username"):
-        headers["Authorization"] = _provider_authorization(context, user)
-    return {name: value for name, value in headers.items() if value}
-
-
-def _provider_authorization(context: Context, user: Json) -> str | None:
-    """The official client knows the auth providers. Importing it is slow, so only they pay for it."""
-    from kubernetes.client import Configuration
-    from kubernetes.config import load_kube_config_from_dict
-
-    document = {
-        "current-context": "only",
-        "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
-        "clusters": [{"name": "only", "cluster": {"server": context.server}}],
-        "users": [{"name": "only", "user": user}],
+    headers = {
+        "Authorization": configuration.get_api_key_with_prefix("BearerToken"),
+        "Impersonate-User": user.get("as"),
+        "Impersonate-Uid": user.get("as-uid"),
     }
-    configuration = Configuration()
-    try:
-        load_kube_config_from_dict(  # type: ignore[no-untyped-call]
-            document, client_configuration=configuration, persist_config=False
-        )
-    except Exception as error:
-        raise Unavailable(f"the auth provider of context {context.name!r} failed: {error}") from error
-    return next(iter(configuration.api_key.values()), None)
-
-
-def _run_plugin(context: Context) -> tuple[Json, float]:
-    """The official client runs plugins with no timeout, and goes on unauthenticated when they fail."""
-    plugin = context.user["exec"]
-    command = plugin["command"]
-    spec: Json = {"interactive": False}
-    if plugin.get("provideClusterInfo"):
-        extensions = {item["name"]: item["extension"] for item in context.cluster.get("extensions") or []}
-        spec["cluster"] = {
-            "server": context.server,
-            "certificate-authority-data": base64.b64encode(authority(context.cluster)).decode(),
-            "config": extensions.get("client.authentication.k8s.io/exec"),
-        }
-    request = {"apiVersion": plugin["apiVersion"], "kind": "ExecCredential", "spec": spec}
-    variables = {item["name"]: item["value"] for item in plugin.get("env") or []}
-    try:
-        done = subprocess.run(
-            [command, *(plugin.get("args") or [])],
-            env=os.environ | variables | {"KUBERNETES_EXEC_INFO": json.dumps(request)},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=PLUGIN_TIMEOUT,
-        )
-    except FileNotFoundError as error:
-        hint = plugin.get("installHint") or ""
-        raise BadKubeconfig(f"the credential plugin {command} is not installed. {hint}".strip()) from error
-    except subprocess.TimeoutExpired as error:
-        raise Unavailable(f"the credential plugin {command} gave no answer in {PLUGIN_TIMEOUT} s") from error
-    if done.returncode:
-        raise Unavailable(f"the credential plugin {command} failed: {done.stderr.strip()}")
-
-    status = json.loads(done.stdout)["status"]
-    issued = {"token": status.get("token")}
-    if status.get("clientCertificateData"):
-        issued["client-certificate-data"] = base64.b64encode(status["clientCertificateData"].encode())
-        issued["client-key-data"] = base64.b64encode(status["clientKeyData"].encode())
-    expiry = status.get("expirationTimestamp")
-    return issued, datetime.fromisoformat(expiry).timestamp() if expiry else math.inf
+    return {name: str(value).strip() for name, value in headers.items() if value}

@@ -69,7 +69,7 @@ def identity(cluster: Cluster) -> str:
     try:
         return str(cluster.request("GET", "/api/v1/namespaces/kube-system")["metadata"]["uid"])
     except Forbidden:
-        return hashlib.sha256(cluster.server.encode() + authority(cluster.settings.cluster)).hexdigest()[:32]
+        return hashlib.sha256(cluster.server.encode() + authority(cluster.settings)).hexdigest()[:32]
 
 
 def is_simulated(cluster: Cluster) -> bool:

@@ -1,29 +1,41 @@
-"""Finds and merges kubeconfig files as kubectl does, and picks one context. It never writes."""
+"""Picks one context from the kubeconfig files, or from the pod that this runs in. It never writes."""
 
 import os
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import yaml
 
 from workflows_app.cluster.errors import BadKubeconfig
 from workflows_app.core.objects import Json
 
+if TYPE_CHECKING:
+    from kubernetes.client import Configuration
+
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
-_PATH_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A context's cluster or user, and the file that its paths are relative to."""
+
+    fields: Json = field(default_factory=dict, repr=False)
+    file: Path = Path()
 
 
 @dataclass(frozen=True, slots=True)
 class Context:
     name: str
     namespace: str
-    cluster: Json
-    user: Json
+    cluster: Entry
+    user: Entry
     in_cluster: bool = False
 
     @property
     def server(self) -> str:
-        server = str(self.cluster["server"]).rstrip("/")
+        server = str(self.cluster.fields["server"]).rstrip("/")
         return server if "://" in server else f"https://{server}"
 
 
@@ -37,64 +49,78 @@ def find_context(kubeconfig: str | None, name: str | None) -> Context:
     raise BadKubeconfig(f"there is no kubeconfig at {wanted}")
 
 
-def _select(paths: list[Path], name: str | None) -> Context:
-    sections: dict[str, dict[str, Json]] = {"context": {}, "cluster": {}, "user": {}}
-    for path in paths:
-        document = _read(path)
-        name = name or document.get("current-context")
-        try:
-            for section, entries in sections.items():
-                for entry in document.get(f"{section}s") or []:
-                    entries.setdefault(str(entry["name"]), _anchored(entry.get(section) or {}, path.parent))
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise BadKubeconfig(f"{path} is not a kubeconfig: its {section}s are malformed") from error
+def pod_configuration() -> "Configuration":
+    from kubernetes.client import Configuration
+    from kubernetes.config import ConfigException
+    from kubernetes.config.incluster_config import InClusterConfigLoader
 
-    where = ", ".join(map(str, paths))
-    known = ", ".join(sections["context"]) or "none"
-    if not name:
-        raise BadKubeconfig(f"{where} sets no current context; choose one (it has: {known})")
-    name = str(name)
-    if (context := sections["context"].get(name)) is None:
-        raise BadKubeconfig(f"{where} has no context {name!r} (it has: {known})")
-    cluster = sections["cluster"].get(str(context.get("cluster")), {})
-    if not cluster.get("server"):
-        raise BadKubeconfig(f"context {name!r} in {where} names no cluster with a server address")
-    user = sections["user"].get(str(context.get("user")), {})
-    return Context(name, str(context.get("namespace") or "default"), cluster, user)
-
-
-def _read(path: Path) -> Json:
+    configuration = Configuration()
+    files = str(SERVICE_ACCOUNT / "token"), str(SERVICE_ACCOUNT / "ca.crt")
     try:
-        document = yaml.safe_load(path.read_bytes()) or {}
-    except OSError as error:
-        raise BadKubeconfig(f"cannot read the kubeconfig {path}: {error.strerror}") from error
-    except yaml.YAMLError as error:
-        # The parser's own message quotes the line, which may hold a credential.
-        mark = getattr(error, "problem_mark", None)
-        raise BadKubeconfig(
-            f"{path} is not valid YAML" + (f" (line {mark.line + 1})" if mark else "")
-        ) from None
-    if not isinstance(document, dict):
-        raise BadKubeconfig(f"{path} is not a kubeconfig")
-    return document
-
-
-def _anchored(entry: Json, folder: Path) -> Json:
-    """Paths are relative to the file that holds them."""
-    entry = entry | {field: str(folder / entry[field]) for field in _PATH_FIELDS if entry.get(field)}
-    if (plugin := entry.get("exec")) and os.sep in plugin["command"]:
-        entry["exec"] = plugin | {"command": str(folder / plugin["command"])}
-    return entry
+        InClusterConfigLoader(*files).load_and_set(configuration)
+    except (ConfigException, OSError) as error:
+        raise BadKubeconfig(f"there is no kubeconfig, nor a usable service account: {error}") from error
+    return configuration
 
 
 def _pod_context() -> Context:
-    host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ.get("KUBERNETES_SERVICE_PORT", "443")
-    try:
+    configuration, namespace = pod_configuration(), "default"
+    with suppress(OSError):
         namespace = (SERVICE_ACCOUNT / "namespace").read_text().strip()
+    cluster = Entry({"server": configuration.host, "certificate-authority": configuration.ssl_ca_cert})
+    return Context("in-cluster", namespace, cluster, Entry(), in_cluster=True)
+
+
+def _select(paths: list[Path], name: str | None) -> Context:
+    """The client's own complaints about a kubeconfig quote its credentials, so these are worded here."""
+    from kubernetes.config.kube_config import KubeConfigMerger
+
+    merger, where = KubeConfigMerger(""), ", ".join(map(str, paths))
+    for path in paths:
+        _merge(merger, path)
+        # The first file to set it wins in kubectl, and the last one in the client.
+        name = name or merger.config_files.get(path, {}).get("current-context")
+    contexts, clusters, users = (_entries(merger, kind, where) for kind in ("context", "cluster", "user"))
+
+    known = ", ".join(contexts) or "none"
+    if not name:
+        raise BadKubeconfig(f"{where} sets no current context; choose one (it has: {known})")
+    name = str(name)
+    if name not in contexts:
+        raise BadKubeconfig(f"{where} has no context {name!r} (it has: {known})")
+    context = contexts[name].fields
+    cluster = clusters.get(str(context.get("cluster")), Entry())
+    if "server" not in cluster.fields:
+        raise BadKubeconfig(f"context {name!r} in {where} names no cluster with a server address")
+    user = users.get(str(context.get("user")), Entry())
+    return Context(name, str(context.get("namespace", "default")), cluster, user)
+
+
+def _merge(merger: Any, path: Path) -> None:
+    from kubernetes.config import ConfigException
+
+    try:
+        merger.load_config(path)
+    except ConfigException:
+        if yaml.safe_load(path.read_bytes()):  # kubectl skips an empty file
+            raise BadKubeconfig(f"{path} is not a kubeconfig: an entry has no name") from None
     except OSError as error:
-        raise BadKubeconfig("there is no kubeconfig, and this pod has no service account token") from error
-    cluster = {
-        "server": f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}",
-        "certificate-authority": str(SERVICE_ACCOUNT / "ca.crt"),
-    }
-    return Context("in-cluster", namespace, cluster, {"tokenFile": str(SERVICE_ACCOUNT / "token")}, True)
+        raise BadKubeconfig(f"cannot read the kubeconfig {path}: {error.strerror}") from error
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        line = f" (line {mark.line + 1})" if mark else ""
+        raise BadKubeconfig(f"{path} is not valid YAML{line}") from None
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise BadKubeconfig(f"{path} is not a kubeconfig") from None
+
+
+def _entries(merger: Any, kind: str, where: str) -> dict[str, Entry]:
+    try:
+        return {
+            str(node.value["name"]): Entry(
+                {key: value for key, value in (node.value.get(kind) or {}).items() if value}, node.path
+            )
+            for node in (merger.config.value[f"{kind}s"] if merger.config else [])
+        }
+    except (AttributeError, KeyError, TypeError):
+        raise BadKubeconfig(f"{where} is not a kubeconfig: its {kind}s are malformed") from None

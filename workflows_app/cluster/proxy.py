@@ -100,13 +100,12 @@ def _through_service_proxy(
     def is_refusal(response: BaseHTTPResponse) -> bool:
         return response.status >= 400 and parse_status(body_of(response)) is not None
 
-    response = cluster.exchange(
+    response = cluster.relay(
         request.method,
         prefix + request.target,
         request.headers,
         request.body,
         timeout=request.time_left(),
-        preload=False,
         is_ours=is_refusal,
     )
     body = body_of(response)
