@@ -1,0 +1,86 @@
+# Every target does its own set-up, given Python 3.11+ and Node 20+.
+#
+#   make demo [NODE=real] [PORT=8000]     the dashboard, on a private Kubernetes, with examples running
+#   make test [NODE=real] [ARGS="-k x"]   static checks, then the tests
+#   make lint                             static checks only
+#   make bench [NODE=real] [ARGS=handoff] benchmarks
+#   make dashboard                        builds the front end into workflows_app/dashboard
+#   make pins                             rewrites requirements*.txt from pyproject.toml
+
+PYTHON ?= python3
+BIN := .venv/bin
+DASHBOARD := workflows_app/dashboard/index.html
+NODE_MODULES := frontend/node_modules/.package-lock.json
+FRONTEND := $(shell find frontend -name node_modules -prune -o -name __pycache__ -prune -o -type f -print)
+CHECKS := check-types check-frontend check-style check-layers check-migrations
+
+# npm exports NODE as the path of its own program, so only the command line may set these.
+NODE :=
+PORT :=
+ARGS :=
+NODE_PACKAGES = $(if $(filter real,$(NODE)),$$($(BIN)/python -m workflows_app.sandbox.packages))
+unexport NODE PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test lint bench dashboard pins $(CHECKS)
+.DELETE_ON_ERROR:
+
+demo: .venv/installed $(DASHBOARD)
+	@.ci/install-packages $(NODE_PACKAGES)
+	$(BIN)/pullcord serve --demo $(if $(NODE),--node $(NODE)) $(if $(PORT),--port $(PORT))
+
+test: lint $(DASHBOARD)
+	@.ci/install-packages postgresql redis-server chromium prometheus $(NODE_PACKAGES)
+	$(BIN)/python -m pytest --node $(or $(NODE),simulated) $(ARGS)
+
+bench: .venv/installed-dev
+	@.ci/install-packages postgresql redis-server $(NODE_PACKAGES)
+	$(BIN)/python -m benchmarks --node $(or $(NODE),simulated) $(ARGS)
+
+dashboard: $(DASHBOARD)
+
+lint: .venv/installed-dev $(NODE_MODULES)
+	@$(MAKE) --no-print-directory --keep-going --jobs=3 $(if $(filter output-sync,$(.FEATURES)),-O) $(CHECKS)
+
+check-style:
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+
+check-types:
+	$(BIN)/mypy
+
+check-layers:
+	$(BIN)/lint-imports
+
+check-migrations:
+	home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && \
+	PULLCORD_HOME=$$home DATABASE_URL= $(BIN)/python manage.py makemigrations --check --dry-run
+
+check-frontend:
+	cd frontend && npm run --silent lint && npm run --silent typecheck && npm run --silent test
+
+pins: .venv/installed-dev
+	$(BIN)/uv pip compile $(PIN_OPTIONS) pyproject.toml -o requirements.txt
+	$(BIN)/uv pip compile $(PIN_OPTIONS) --group dev -c requirements.txt -o requirements-dev.txt
+PIN_OPTIONS := --quiet --universal --python-version 3.11 --no-header --no-annotate
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+	{ echo "pullcord needs Python 3.11 or later; name one with PYTHON=." >&2; exit 1; }
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || .ci/install-packages python3-venv
+	$(PYTHON) -m venv .venv
+
+.venv/installed: requirements.txt pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --compile --requirement requirements.txt --editable .
+	$(BIN)/python -m compileall -q workflows_app
+	@touch $@
+
+.venv/installed-dev: requirements-dev.txt .venv/installed
+	$(BIN)/python -m pip install --quiet --compile --requirement requirements-dev.txt
+	@touch $@
+
+$(NODE_MODULES): frontend/package.json frontend/package-lock.json
+	@command -v npm >/dev/null || { echo "The dashboard needs Node.js 20 or later, with npm." >&2; exit 1; }
+	cd frontend && npm ci --include=dev --no-audit --no-fund
+
+$(DASHBOARD): $(NODE_MODULES) $(FRONTEND)
+	cd frontend && npm run --silent build
