@@ -80,3 +80,13 @@ def target(manifest):
         "kind": manifest["kind"],
         "name": manifest["metadata"]["name"],
     }
+
+
+def http_check(name, url="http://127.0.0.1/", check=None, **fields):
+    body = {"type": "HTTP", "http": {"url": url}, "intervalSeconds": 1, **(check or {})}
+    return step(name, "StatusCheck", statusCheck=body, **fields)
+
+
+def dag(name, continue_on_failure=False, **needs):
+    tasks = [{"template": template, "dependsOn": list(needed)} for template, needed in needs.items()]
+    return step(name, "DAG", dag={"tasks": tasks}, continueOnFailure=continue_on_failure)

@@ -14,13 +14,21 @@ from workflows_app.core.objects import Json
 MASK = "***"
 # Masking shorter values would garble all text, and show what they are by what is missing.
 _SHORTEST = 4
+# Messages cut long values short, so a start of this length is masked even without its end.
+_TELLING = 24
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 def _spellings(value: str) -> set[str]:
     raw = value.encode(errors="replace")
     encoded = base64.b64encode(raw).decode()
-    return {value, value.strip(), encoded, json.dumps(value)[1:-1], quote(raw, safe=""), quote_plus(raw)}
+    lines = (line.strip() for line in value.splitlines() if len(line.strip()) >= _TELLING)
+    return {value, value.strip(), *lines, encoded, json.dumps(value)[1:-1], quote(raw, safe=""), quote_plus(raw)}
+
+
+def _after_match(text: str, expected: str) -> str:
+    pairs = enumerate(zip(text, expected, strict=False))
+    return text[next((at for at, (a, b) in pairs if a != b), min(len(text), len(expected))) :]
 
 
 def values_of_secrets(manifests: Any) -> Iterator[str]:
@@ -50,7 +58,8 @@ class Redactor:
 
     def text(self, text: str) -> str:
         for secret in self._secrets:
-            text = text.replace(secret, MASK)
+            first, *rest = text.split(secret[:_TELLING])
+            text = MASK.join([first, *(_after_match(part, secret[_TELLING:]) for part in rest)])
         return _UNSTORABLE.sub("\ufffd", text)
 
     def json(self, value: Any) -> Any:
