@@ -75,3 +75,9 @@ def custom_resource_definition(group: str, kind: str = "Widget", version: str = 
             "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
         },
     }
+
+
+def leftovers(kubectl: Kubectl) -> list[str]:
+    """All that a namespace holds beyond what it was born with."""
+    kinds = "pods,jobs,deployments,replicasets,services,configmaps,secrets,persistentvolumeclaims"
+    return sorted(set(kubectl("get", kinds, "--output=name").split()) - {"configmap/kube-root-ca.crt"})

@@ -24,7 +24,11 @@ class MemoryStore:
         self.nodes, self.jobs, self.reads = {}, {}, 0
 
     def _nodes(self, wanted):
-        found = [NodeState.model_validate_json(node.model_dump_json()) for node in self.nodes.values() if wanted(node)]
+        found = [
+            NodeState.model_validate_json(node.model_dump_json())
+            for node in self.nodes.values()
+            if wanted(node)
+        ]
         self.reads += len(found)
         return found
 
@@ -48,7 +52,9 @@ class MemoryStore:
         return (found := self.jobs.get((node, key))) and JobState.model_validate_json(found.model_dump_json())
 
     def open_jobs(self, node):
-        return [self.job(*key) for key, job in self.jobs.items() if key[0] == node and not job.job_class.is_final]
+        return [
+            self.job(*key) for key, job in self.jobs.items() if key[0] == node and not job.job_class.is_final
+        ]
 
 
 class Simulation:
@@ -141,7 +147,9 @@ class Simulation:
             moments += [self.now] * bool(self.inbox) + [self.run.control.due_at]
             moments += [node.wake_at for node in self.store.nodes.values()]
         self.now = max(self.now, min(moment for moment in moments if moment is not None))
-        for entry in sorted((entry for entry in self.agenda if entry[0] <= self.now), key=lambda entry: entry[0]):
+        for entry in sorted(
+            (entry for entry in self.agenda if entry[0] <= self.now), key=lambda entry: entry[0]
+        ):
             self.agenda.remove(entry)
             entry[1]()
 
@@ -150,7 +158,9 @@ class Simulation:
     def reply(self, request, result=None, failure=None):
         if request.replies:
             kind = type(request.effect).__name__
-            outcome = Outcome(effect=kind, tag=request.tag, awaited=request.awaited, result=result or {}, failure=failure)
+            outcome = Outcome(
+                effect=kind, tag=request.tag, awaited=request.awaited, result=result or {}, failure=failure
+            )
             self.send(request.node, outcome)
 
     def _perform(self, request):
@@ -170,20 +180,26 @@ class Simulation:
         self.send(*self.sightings[-1])
 
     def _set_state(self, node, pod, state):
-        statuses = pod["status"].setdefault("containerStatuses", [{"name": "main", "image": "image", "state": {}}])
+        statuses = pod["status"].setdefault(
+            "containerStatuses", [{"name": "main", "image": "image", "state": {}}]
+        )
         if "terminated" not in statuses[0]["state"]:
             statuses[0]["state"] = state
             self.sight(node, pod)
 
     def _end(self, node, pod, exit_code):
-        self._set_state(node, pod, {"terminated": {"exitCode": exit_code, "finishedAt": format_moment(self.now)}})
+        self._set_state(
+            node, pod, {"terminated": {"exitCode": exit_code, "finishedAt": format_moment(self.now)}}
+        )
 
     def _create(self, request):
         (manifest,) = request.effect.manifests
         name, node = manifest["metadata"]["name"], request.node
         assert name not in self.pods, f"{name} was created twice"
         pod = self.pods[name] = {**manifest, "metadata": {**manifest["metadata"], "uid": name}, "status": {}}
-        script = {key.removeprefix(SCRIPT): value for key, value in manifest["metadata"]["annotations"].items()}
+        script = {
+            key.removeprefix(SCRIPT): value for key, value in manifest["metadata"]["annotations"].items()
+        }
         template = self.store.nodes[node].template
         codes = script["exit-code"].split(",")
         exit_code = int(codes[min(self.attempts[template], len(codes) - 1)])
@@ -192,7 +208,9 @@ class Simulation:
         state = {"waiting": {"reason": script["waiting"]}} if "waiting" in script else {"running": {}}
         self.agenda.append((started, lambda: self._set_state(node, pod, state)))
         if "waiting" not in script:
-            self.agenda.append((started + float(script["run-for"][:-1]), lambda: self._end(node, pod, exit_code)))
+            self.agenda.append(
+                (started + float(script["run-for"][:-1]), lambda: self._end(node, pod, exit_code))
+            )
         return {"objects": [json.loads(json.dumps(pod))]}
 
     def _stop(self, request):
@@ -200,11 +218,16 @@ class Simulation:
             self._end(request.node, self.pods[known.uid], 143)
 
     def _collect(self, request):
-        return {"stdout": self.pods[request.effect.objects[0].uid]["metadata"]["annotations"][f"{SCRIPT}stdout"]}
+        return {
+            "stdout": self.pods[request.effect.objects[0].uid]["metadata"]["annotations"][f"{SCRIPT}stdout"]
+        }
 
     def _look(self, request):
         for known in request.effect.objects:
             self.sight(request.node, self.pods[known.uid])
 
     def _fetch(self, request):
-        return {"reply": {"statusCode": self.probes(self.now - START), "headers": {}, "body": ""}, "seconds": 0.01}
+        return {
+            "reply": {"statusCode": self.probes(self.now - START), "headers": {}, "body": ""},
+            "seconds": 0.01,
+        }

@@ -23,7 +23,15 @@ def _spellings(value: str) -> set[str]:
     raw = value.encode(errors="replace")
     encoded = base64.b64encode(raw).decode()
     lines = (line.strip() for line in value.splitlines() if len(line.strip()) >= _TELLING)
-    return {value, value.strip(), *lines, encoded, json.dumps(value)[1:-1], quote(raw, safe=""), quote_plus(raw)}
+    return {
+        value,
+        value.strip(),
+        *lines,
+        encoded,
+        json.dumps(value)[1:-1],
+        quote(raw, safe=""),
+        quote_plus(raw),
+    }
 
 
 def _after_match(text: str, expected: str) -> str:

@@ -6,7 +6,13 @@ from workflows_app.core.checkers.registry import Conditions
 
 def live(api_version, kind, spec=None, generation=1, hints=None, **status):
     metadata = {"name": "x", "generation": generation}
-    described = {"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec or {}, "status": status}
+    described = {
+        "apiVersion": api_version,
+        "kind": kind,
+        "metadata": metadata,
+        "spec": spec or {},
+        "status": status,
+    }
     return {**described, HINTS: hints} if hints else described
 
 
@@ -78,7 +84,10 @@ CASES = [
     (live("v1", "Service", {"type": "LoadBalancer", "clusterIP": "None"}), "Success"),
     (live("v1", "Namespace", phase="Terminating"), "Unknown"),
     (live("apiextensions.k8s.io/v1", "CustomResourceDefinition"), "Unknown"),
-    (live("apiextensions.k8s.io/v1", "CustomResourceDefinition", conditions=conditions(Established="Y")), "Success"),
+    (
+        live("apiextensions.k8s.io/v1", "CustomResourceDefinition", conditions=conditions(Established="Y")),
+        "Success",
+    ),
     (live("networking.k8s.io/v1", "Ingress"), "Success"),
     (live("batch/v1", "CronJob"), "Success"),
     (live("gateway.networking.k8s.io/v1", "Gateway"), "Unknown"),
@@ -111,8 +120,18 @@ def test_built_in_checkers(subject, status):
         (apps("Deployment"), {"successWhen": "object.status.readyReplicas == 0"}, "Success", ""),
         (apps("Deployment", conditions=TOO_SLOW), {"successWhen": "false"}, "Unknown", ""),
         (job(), {"successWhen": "object.status.failed == 0"}, "Success", ""),
-        (job(conditions=conditions(Failed="No")), {"successWhen": "object.status.failed == 0"}, "Success", ""),
-        (job(conditions=conditions(Failed="No")), {"successWhen": "object.status.succeeded > 0"}, "Failure", "No"),
+        (
+            job(conditions=conditions(Failed="No")),
+            {"successWhen": "object.status.failed == 0"},
+            "Success",
+            "",
+        ),
+        (
+            job(conditions=conditions(Failed="No")),
+            {"successWhen": "object.status.succeeded > 0"},
+            "Failure",
+            "No",
+        ),
     ],
 )
 def test_the_users_own_conditions(subject, given, status, words):

@@ -56,7 +56,12 @@ def test_continuous(outcomes, check, phase, ended):
 def test_outages_are_counted_before_thinning():
     node = probed("++-+---++", 20.5, mode="Continuous", failureThreshold=0, recordsHistoryLimit=10)
 
-    assert node.results["probes"] == {"total": 22, "failed": 4, "longestOutageSeconds": 3, "lastRecoveredAt": START + 7}
+    assert node.results["probes"] == {
+        "total": 22,
+        "failed": 4,
+        "longestOutageSeconds": 3,
+        "lastRecoveredAt": START + 7,
+    }
     assert len(node.records) == 10
 
 
@@ -69,7 +74,9 @@ def test_thinning_keeps_both_ends_and_the_edges_of_an_outage():
     assert {0, 49, 50, 59, 60, 199} <= {record["at"] for record in records}
 
 
-@pytest.mark.parametrize(("aborts", "phase", "work"), [(True, "Aborted", "Aborted"), (False, "Failed", "Stopped")])
+@pytest.mark.parametrize(
+    ("aborts", "phase", "work"), [(True, "Aborted", "Aborted"), (False, "Failed", "Stopped")]
+)
 def test_a_failing_check_is_named_as_the_cause(aborts, phase, work):
     check = http_check("stays-up", check={"mode": "Continuous"}, background=True, abortWithStatusCheck=aborts)
     templates = serial("main", "stays-up", "work"), check, task("work", 100)

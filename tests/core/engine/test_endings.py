@@ -68,12 +68,22 @@ def test_stopped_work_is_still_measured_and_judged(least, phase):
 @pytest.mark.parametrize("parent", [serial, parallel])
 def test_later_steps_wait_until_a_background_step_is_established(parent):
     check = http_check("check", check={**CONTINUOUS, "failureThreshold": 0}, background=True)
-    templates = parent("main", "check", "load", "work"), check, task("load", 100, background=True), task("work", 5)
+    templates = (
+        parent("main", "check", "load", "work"),
+        check,
+        task("load", 100, background=True),
+        task("work", 5),
+    )
 
     result = Simulation(workflow(*templates), probes=lambda elapsed: 200 if elapsed > 2.5 else 503).finish()
 
     assert [result.span(name) for name in ("check", "load", "work")] == [(0, 8), (3, 8), (3, 8)]
-    assert result.phases() == {"main": "Succeeded", "check": "Succeeded", "load": "Stopped", "work": "Succeeded"}
+    assert result.phases() == {
+        "main": "Succeeded",
+        "check": "Succeeded",
+        "load": "Stopped",
+        "work": "Succeeded",
+    }
 
 
 @pytest.mark.parametrize(
@@ -88,19 +98,26 @@ def test_later_steps_wait_until_a_background_step_is_established(parent):
     ],
 )
 def test_background_work_must_last(load, reason):
-    result = simulation(serial("main", "load", "work"), {**load, "background": True}, task("work", 5)).finish()
+    result = simulation(
+        serial("main", "load", "work"), {**load, "background": True}, task("work", 5)
+    ).finish()
 
     assert result.run.reason == reason
 
 
-@pytest.mark.parametrize(("seconds", "exit_code", "phase"), [(1, 0, "Aborted"), (1, 1, "Aborted"), (99, 0, "Succeeded")])
+@pytest.mark.parametrize(
+    ("seconds", "exit_code", "phase"), [(1, 0, "Aborted"), (1, 1, "Aborted"), (99, 0, "Succeeded")]
+)
 def test_a_system_step_that_ends_by_itself_aborts_the_run(seconds, exit_code, phase):
     monitor = task("monitor", seconds, exit_code, system=True)
 
     result = simulation(serial("main", "monitor", "work"), monitor, task("work", 5)).finish()
 
     assert result.run.phase == result["main"].phase == result["work"].phase == phase
-    assert (result.run.abort and (result.run.abort.source, result.run.abort.by)) in (None, ("system", "monitor"))
+    assert (result.run.abort and (result.run.abort.source, result.run.abort.by)) in (
+        None,
+        ("system", "monitor"),
+    )
 
 
 def test_pause_starts_nothing_new_while_deadlines_hold():
@@ -142,7 +159,9 @@ def test_on_exit_can_fail_a_run_but_not_hide_why_it_failed(main_code, on_exit, r
 def test_a_forced_abort_cuts_on_exit_short():
     aborted = simulation(task("main", 100), task("exit", 100), onExit="exit")
 
-    result = aborted.at(1, aborted.abort).at(2, aborted.abort).at(5, lambda: aborted.abort(force=True)).finish()
+    result = (
+        aborted.at(1, aborted.abort).at(2, aborted.abort).at(5, lambda: aborted.abort(force=True)).finish()
+    )
 
     assert (result["exit"].phase, result.span("exit"), result.run.phase) == ("Aborted", (1, 5), "Aborted")
 
@@ -160,7 +179,9 @@ def test_a_failed_run_finishes_first_and_is_cleaned_when_its_hold_ends():
 def test_only_a_failure_or_an_automatic_abort_is_held():
     ends = (Stage.HOLDING, Stage.DONE)
     by_person = simulation(task("main", 9), keepOnFailure="1m")
-    by_check = Simulation(workflow(http_check("main", abortWithStatusCheck=True), keepOnFailure="1m"), lambda _: 500)
+    by_check = Simulation(
+        workflow(http_check("main", abortWithStatusCheck=True), keepOnFailure="1m"), lambda _: 500
+    )
 
     assert simulation(task("main"), keepOnFailure="1m").finish(ends).run.cleanup_state == "complete"
     assert by_person.at(1, by_person.abort).finish(ends).run.cleanup_state == "complete"

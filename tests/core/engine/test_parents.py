@@ -24,7 +24,9 @@ def test_parallel_keeps_to_its_parallelism(fields, took):
 
 
 def test_dag_starts_each_task_when_its_own_dependencies_have_ended():
-    result = run(dag("main", d="bc", b="a", c="", a=""), task("a", 1), task("b", 1), task("c", 5), task("d", 1))
+    result = run(
+        dag("main", d="bc", b="a", c="", a=""), task("a", 1), task("b", 1), task("c", 5), task("d", 1)
+    )
 
     assert [result.span(name) for name in "abcd"] == [(0, 1), (1, 2), (0, 5), (5, 6)]
 
@@ -61,7 +63,9 @@ def test_an_allowed_failure_shows_but_does_not_count(main):
 
 
 def test_a_false_condition_skips_the_step_alone():
-    result = run(dag("main", a="", b="a"), task("a", when="1 > 2"), task("b", when="steps['a'].phase == 'Skipped'"))
+    result = run(
+        dag("main", a="", b="a"), task("a", when="1 > 2"), task("b", when="steps['a'].phase == 'Skipped'")
+    )
 
     assert result.phases() == {"main": "Succeeded", "a": "Skipped", "b": "Succeeded"}
 
@@ -81,7 +85,12 @@ def test_a_run_in_which_nothing_ran_has_not_passed():
     ],
 )
 def test_the_branches_that_hold_run_and_decide(exit_code, stdout, taken, phase):
-    expressions = {"left": "stdout == 'left'", "right": "stdout == 'right'", "recover": "exitCode != 0", "always": ""}
+    expressions = {
+        "left": "stdout == 'left'",
+        "right": "stdout == 'right'",
+        "recover": "exitCode != 0",
+        "always": "",
+    }
     branches = [{"target": target, "expression": text} for target, text in expressions.items()]
     targets = [task(name, exit_code=int(name == "right")) for name in expressions]
 
@@ -93,12 +102,16 @@ def test_the_branches_that_hold_run_and_decide(exit_code, stdout, taken, phase):
 
 @pytest.mark.parametrize(("exit_code", "phase"), [(0, "Succeeded"), (1, "Failed")])
 def test_without_a_branch_that_holds_the_exit_code_decides(exit_code, phase):
-    main = task("main", exit_code=exit_code, conditionalBranches=[{"target": "a", "expression": "exitCode == 9"}])
+    main = task(
+        "main", exit_code=exit_code, conditionalBranches=[{"target": "a", "expression": "exitCode == 9"}]
+    )
 
     assert run(main, task("a")).phases() == {"main": phase}
 
 
-@pytest.mark.parametrize(("limit", "phases"), [(1, ["Failed", "Failed"]), (5, ["Failed", "Failed", "Succeeded"])])
+@pytest.mark.parametrize(
+    ("limit", "phases"), [(1, ["Failed", "Failed"]), (5, ["Failed", "Failed", "Succeeded"])]
+)
 def test_each_attempt_stays_visible(limit, phases):
     retry = {"limit": limit, "backoff": {"duration": "2s", "factor": 3, "jitter": 0}}
 
@@ -123,7 +136,11 @@ def test_nested_for_each_makes_a_matrix():
 
 
 def test_a_list_from_a_step_cannot_grow_the_run_past_the_node_limit():
-    templates = serial("main", "a", "b"), task("a", stdout=str([0] * 50)), task("b", forEach="json(steps['a'].stdout)")
+    templates = (
+        serial("main", "a", "b"),
+        task("a", stdout=str([0] * 50)),
+        task("b", forEach="json(steps['a'].stdout)"),
+    )
 
     result = Simulation(workflow(*templates), tuning=Tuning(Limits(nodes=20))).finish()
 
@@ -133,7 +150,9 @@ def test_a_list_from_a_step_cannot_grow_the_run_past_the_node_limit():
 
 
 def test_a_long_chain_of_skipped_steps_needs_no_deep_recursion():
-    assert run(serial("main", *["a"] * 3000, "b"), task("a", when="false"), task("b")).run.phase == "Succeeded"
+    assert (
+        run(serial("main", *["a"] * 3000, "b"), task("a", when="false"), task("b")).run.phase == "Succeeded"
+    )
 
 
 def test_a_hand_off_reads_as_many_nodes_in_a_large_run_as_in_a_small_one():

@@ -49,7 +49,9 @@ def test_the_latest_instance_and_the_last_attempt_count():
 def test_values_keep_their_type_and_add_no_structure():
     hostile = '"], "x": ["${{ 1 }}'
     parameters = [{"name": "seconds", "type": "integer", "default": 3}, {"name": "text"}]
-    main = task("main", 99, stdout="${{ params.text }}", deadline="${{ params.seconds }}", outputs={"seen": "stdout"})
+    main = task(
+        "main", 99, stdout="${{ params.text }}", deadline="${{ params.seconds }}", outputs={"seen": "stdout"}
+    )
 
     result = Simulation(workflow(main, parameters=parameters), text=hostile).finish()
 
@@ -62,7 +64,9 @@ def test_metrics_from_output_and_from_times():
         "took": {"value": "finishedAt - startedAt"},
     }
 
-    node = run(task("main", 4, stdout='{"p95": 12.5}', outputs={"report": "json(stdout)"}, metrics=metrics))["main"]
+    node = run(task("main", 4, stdout='{"p95": 12.5}', outputs={"report": "json(stdout)"}, metrics=metrics))[
+        "main"
+    ]
 
     assert node.metrics["p95"] == {"value": 12.5, "unit": "ms", "better": "lower"}
     assert round(node.metrics["took"]["value"]) == 4

@@ -1,0 +1,139 @@
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+
+from tests.support.product import ROOT, Run
+from tests.support.workflows import serial, suspend, workflow
+
+BRIEF = workflow(suspend("main", "10ms"))
+
+
+@pytest.fixture
+def stranger(server):
+    with httpx.Client(base_url=server.url, trust_env=False) as client:
+        yield client
+
+
+def test_every_route_of_the_api_asks_for_credentials(server, stranger):
+    paths = stranger.get("/api/v1/openapi.json").json()["paths"]
+    routes = [(method, re.sub(r"{\w+}", "1", path)) for path, methods in paths.items() for method in methods]
+
+    assert ("post", "/api/v1/runs/1/abort") in routes
+    for headers in ({}, {"Authorization": "Bearer pc_wrong"}):
+        replies = {route: stranger.request(*route, headers=headers).status_code for route in routes}
+        assert {route for route, status in replies.items() if status != 401} <= {("post", "/api/v1/login")}
+
+
+def test_the_link_signs_one_browser_in_and_writes_need_the_csrf_token(pullcord, namespace):
+    server = pullcord.serve()
+    with httpx.Client(base_url=server.url, trust_env=False) as browser:
+        assert browser.get(server.link).headers["Location"] == "/"
+        csrf = {"X-CSRFToken": browser.cookies["pullcord_csrf"]}
+
+        assert browser.post(f"/api/v1/runs?namespace={namespace}", json=BRIEF).status_code == 403
+        assert (
+            browser.post(f"/api/v1/runs?namespace={namespace}", json=BRIEF, headers=csrf).status_code == 201
+        )
+        assert browser.delete("/api/v1/session", headers=csrf).status_code == 204
+        assert browser.get(server.link).headers["Location"] == "/?link=used"
+        assert browser.get("/api/v1/runs").status_code == 401
+
+
+def test_the_body_may_be_the_file_itself(server, namespace):
+    query = {"namespace": namespace, "p": "who=you & me"}
+    headers = {"Content-Type": "application/yaml"}
+    source = (ROOT / "examples/hello.yaml").read_text().encode("utf-16")
+
+    created = server.http.post("runs", content=source, params=query, headers=headers)
+
+    assert (created.status_code, created.json()["parameters"]) == (201, {"who": "you & me"})
+    assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", created.json()["createdAt"])
+    Run(server, created.json()["id"]).ends("Succeeded")
+
+
+def test_a_bad_file_is_a_problem_with_places(server):
+    source = json.dumps(workflow(serial("main", "absent")), indent=1)
+
+    refusal = server.http.post("runs", content=source)
+
+    assert (refusal.status_code, refusal.headers["Content-Type"]) == (400, "application/problem+json")
+    (error,) = refusal.json()["errors"]
+    assert error["path"] == "spec.templates[0].children[0]"
+    assert source.splitlines()[error["line"] - 1][error["column"] - 1 :] == '"absent"'
+    assert server.http.post("validate", content=source).json()["errors"] == [error]
+
+
+def test_the_server_never_reads_its_own_disk(server):
+    refusal = server.http.post(
+        "runs", content=(ROOT / "examples/soak.yaml").read_text().replace("web.yaml", "examples/web.yaml")
+    )
+
+    assert refusal.status_code == 400
+    assert "files" in refusal.json()["errors"][0]["path"]
+
+
+@pytest.mark.parametrize(
+    ("method", "route", "body", "status", "words"),
+    [
+        ("GET", "runs/ffffffffffff", None, 404, "no run"),
+        ("GET", "runs/", None, 404, "trailing slash"),
+        ("GET", "runs?phase=Odd", None, 400, "phase"),
+        ("GET", "runs?cursor=x", None, 400, "cursor"),
+        ("GET", "runs?search=%00", None, 400, "NUL"),
+        ("PUT", "runs", None, 405, "PUT"),
+        ("POST", "runs", b"", 400, "no workflow"),
+        ("POST", "runs", b"#" * (6 << 20), 400, "PULLCORD_MAX_FILE_BYTES"),
+        ("POST", "runs?p=x", json.dumps(BRIEF), 400, "name=value"),
+        ("POST", "runs?namespace=../x", json.dumps(BRIEF), 400, "cannot be a namespace"),
+        (
+            "POST",
+            "runs",
+            json.dumps({**BRIEF, "spec": {**BRIEF["spec"], "cron": {"schedule": "@daily"}}}),
+            422,
+            "cron",
+        ),
+        ("POST", "runs/0/abort", b"{", 400, "JSON"),
+        ("POST", "runs/0/abort", b'{"froce": true}', 400, "froce"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_bad_requests_name_their_cause(server, method, route, body, status, words):
+    refusal = server.http.request(method, route, content=body)
+
+    assert (refusal.status_code, refusal.json()["status"]) == (status, status)
+    assert words in refusal.json()["detail"]
+
+
+def test_abort_is_accepted_again_until_the_run_has_ended(server, namespace):
+    run = server.submit(workflow(suspend("main"), suspend("exit"), onExit="exit"), namespace)
+
+    first, second = run.post("abort", reason="one"), run.post("abort", reason="two")
+
+    assert (first.status_code, second.status_code, second.json()["abort"]["reason"]) == (202, 202, "one")
+    assert run.get(wait="100ms")["finishedAt"] is None
+    assert run.abort(force=True).ends("Aborted").post("abort").status_code == 409
+
+
+def test_one_idempotency_key_makes_one_run(server, namespace):
+    def post(_):
+        return server.http.post(
+            f"runs?namespace={namespace}", json=BRIEF, headers={"Idempotency-Key": namespace}
+        )
+
+    with ThreadPoolExecutor(20) as pool:
+        assert len({reply.json()["id"] for reply in pool.map(post, range(20))}) == 1
+
+
+def test_lists_page_without_gaps_and_revisions_follow_content(server, namespace):
+    other = workflow(suspend("main", "20ms"))
+    runs = [server.submit(source, namespace).ends("Succeeded") for source in (BRIEF, other, BRIEF)]
+
+    first = server.http.get("runs", params={"namespace": namespace, "limit": 2}).json()
+    second = server.http.get(first["next"]).json()
+
+    listed = [(run["id"], run["revision"]) for run in first["results"] + second["results"]]
+    assert (listed, second["next"]) == ([(runs[2].id, 1), (runs[1].id, 2), (runs[0].id, 1)], None)
+    assert runs[0].all("events", limit=2) == runs[0].all("events")
