@@ -49,7 +49,7 @@ check-types:
 	$(BIN)/mypy
 
 check-layers:
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 check-migrations:
 	home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && \
