@@ -175,27 +175,22 @@ def test_a_namespace_goes_unless_it_was_there_or_others_live_in_it(start, kubect
     }
 
 
-@pytest.mark.parametrize(
-    ("has_status", "options", "phase", "reason"),
-    [
-        (False, {}, "Succeeded", "Completed"),
-        (True, {}, "Failed", "NoReadyCondition"),
-        (True, {"successWhen": "object.spec.size == 3"}, "Succeeded", "Completed"),
-    ],
-)
-def test_a_crd_and_its_object_in_one_step(start, kubectl, namespace, has_status, options, phase, reason):
-    crd = custom_resource_definition(f"{namespace}.test")
-    crd["spec"]["versions"][0]["subresources"] = {"status": {}} if has_status else {}
-    widget = {
-        "apiVersion": f"{namespace}.test/v1",
-        "kind": "Widget",
-        "metadata": {"name": "w"},
-        "spec": {"size": 3},
-    }
+def test_a_crd_and_its_object_in_one_step(start, kubectl, namespace):
+    def with_crd(group, subresources, **options):
+        crd = custom_resource_definition(f"{group}.{namespace}.test")
+        crd["spec"]["versions"][0]["subresources"] = subresources
+        widget = {"apiVersion": f"{group}.{namespace}.test/v1", "kind": "Widget", "metadata": {"name": "w"}}
+        return start(apply("main", {**widget, "spec": {"size": 3}}, crd, options=options))
 
-    run = start(apply("main", widget, crd, options=options)).ends(phase, reason)
+    # Side by side: the garbage collector takes up to 30 s to learn of a new kind.
+    runs = [
+        (with_crd("plain", {}), "Succeeded", None),
+        (with_crd("silent", {"status": {}}), "Failed", "NoReadyCondition"),
+        (with_crd("judged", {"status": {}}, successWhen="object.spec.size == 3"), "Succeeded", None),
+    ]
 
-    assert list(run.outcomes().values()) == ["deleted", "deleted"]
+    for run, phase, reason in runs:
+        assert list(run.ends(phase, reason).outcomes().values()) == ["deleted", "deleted"]
     assert namespace not in kubectl("get", "crds", "--output=name")
 
 

@@ -175,7 +175,7 @@ class Run:
         except AssertionError as error:
             raise AssertionError(f"{error}\n{self.describe()}") from None
 
-    def ends(self, phase, reason=None, timeout=90):
+    def ends(self, phase, reason=None, timeout=60):
         """Waits for the end, which must be this one, with a verified receipt."""
         run = self.get(wait=f"{timeout}s")
         assert (run["phase"], run["reason"]) == (phase, reason or run["reason"]), self.describe()

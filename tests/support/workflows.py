@@ -1,6 +1,5 @@
 """Builds workflows whose pods behave the same on real and on simulated nodes."""
 
-import shlex
 
 IMAGE = "busybox:1.36"
 FOREVER = 100_000
@@ -33,10 +32,10 @@ def apply(name, *manifests, options=None, **fields):
 
 
 def _script(seconds, exit_code, stdout):
-    command = f"trap 'exit 0' TERM; echo {shlex.quote(stdout)}; sleep {seconds} & wait; exit {exit_code}"
+    command = f"trap 'exit 0' TERM; echo \"$0\"; sleep {seconds} & wait; exit {exit_code}"
     scripted = {"run-for": f"{seconds}s", "exit-code": str(exit_code), "stdout": stdout}
     annotations = {f"sandbox.pullcord.dev/{key}": value for key, value in scripted.items()}
-    return {"name": "main", "image": IMAGE, "command": ["sh", "-c", command]}, annotations
+    return {"name": "main", "image": IMAGE, "command": ["sh", "-c", command, stdout]}, annotations
 
 
 def task(name, seconds=0, exit_code=0, stdout="", body=None, **fields):

@@ -48,6 +48,11 @@ class Credentials(SessionAuthentication):
             self.enforce_csrf(request)
         return (Caller(token.name), None) if token else None
 
+    def enforce_csrf(self, request: Request) -> None:
+        # Given its own request, DRF would try to parse the body; the views read that themselves.
+        plain: Any = request._request
+        super().enforce_csrf(plain)
+
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"
 
