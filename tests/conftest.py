@@ -36,6 +36,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "alone: must not run beside other tests")
     config.stash[NODE], config.stash[BORROWED_HOME] = config.getoption("--node"), None
     if home := os.environ.get("PULLCORD_TEST_SANDBOX"):
         from workflows_app.sandbox.control import Sandbox
@@ -51,13 +52,17 @@ def _hide_personal_settings(config: pytest.Config) -> None:
     config.add_cleanup(folder.cleanup)
     config.add_cleanup(environment.undo)
     for name in [name for name in os.environ if name.startswith(_PERSONAL_SETTINGS)]:
-        environment.delenv(name)
+        if name != "PULLCORD_TEST_SANDBOX":  # parallel workers read it too
+            environment.delenv(name)
     environment.setenv("KUBECONFIG", f"{folder.name}/no-kubeconfig")
     environment.setenv("PULLCORD_HOME", f"{folder.name}/home")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     for item in items:
+        if "own_sandbox" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.alone)
         for node, reason in _SKIP_REASONS.items():
             if node != config.stash[NODE] and item.get_closest_marker(node):
                 item.add_marker(pytest.mark.skip(reason=reason))
@@ -76,7 +81,10 @@ def sandbox(
 ) -> Iterator[Sandbox]:
     from workflows_app.sandbox.control import Sandbox
 
-    home = pytestconfig.stash[BORROWED_HOME] or tmp_path_factory.mktemp("home")
+    folder = tmp_path_factory.getbasetemp()
+    # Parallel workers have their folders side by side, and share one sandbox.
+    shared = folder.parent if hasattr(pytestconfig, "workerinput") else folder
+    home = pytestconfig.stash[BORROWED_HOME] or shared / "sandbox-home"
     with Sandbox(home).session(node) as running:
         yield running
 

@@ -73,7 +73,7 @@ def test_a_bad_file_exits_with_2_and_names_the_place(pullcord, kubectl, namespac
     command = pullcord("run", path, "-n", namespace)
 
     assert command.code == 2
-    assert f"{path}:16:44: spec.templates[2].childern" in command.stderr
+    assert f"{path}:17:44: spec.templates[2].childern" in command.stderr
     assert leftovers(kubectl) == []
 
 
