@@ -66,6 +66,10 @@ def _carry_out(context: Context) -> tuple[Json | None, Failure | None] | Again:
     except EffectFailed as error:
         return error.result, Failure(reason=error.reason, message=str(error))
     except ClusterError as error:
+        if isinstance(error, Unavailable) and context.row.lane == Lane.FORWARD:
+            # A request that got no answer may still take effect, even after the cleanup.
+            with writing():
+                Run.objects.filter(pk=context.run.id).update(lost_a_claim=True)
         if isinstance(error, Unavailable) and _is_worth_waiting_for(context, kind.repeatable):
             return Again(
                 _OUTAGE_BACKOFF.delay(context.row.claims - 1, Random()), f"Waiting for the cluster: {error}"

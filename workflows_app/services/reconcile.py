@@ -25,7 +25,10 @@ def _claim(run_id: UUID) -> Run | None:
     due = Q(dirty=True) | Q(wake_at__lte=now)
     free = Run.objects.filter(due, runtime.current().drives(), pk=run_id, active=True, lease_until__lt=now)
     with writing():
-        if free.update(dirty=False, lease_token=F("lease_token") + 1, lease_until=leases.expiry()):
+        # It stays due until a decision is committed, so a pass that dies is repeated when its lease expires.
+        if free.update(
+            dirty=False, wake_at=now, lease_token=F("lease_token") + 1, lease_until=leases.expiry()
+        ):
             return Run.objects.get(pk=run_id)
     return None
 
