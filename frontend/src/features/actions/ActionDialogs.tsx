@@ -1,0 +1,45 @@
+import { shortId } from "@/shared/text";
+import { ConfirmDialog } from "@/shared/ui/ConfirmDialog";
+import { Dialog } from "@/shared/ui/Dialog";
+import { AbortConsequences } from "./AbortConsequences";
+import { RUN_ACTIONS, useAsked } from "./runActions";
+
+const close = () => useAsked.setState(null, true);
+
+export function ActionDialogs() {
+  const asked = useAsked();
+  if (asked === null) return null;
+  const { action, run, error } = asked;
+  const { label, perform } = RUN_ACTIONS[action];
+
+  if (error) {
+    return (
+      <Dialog title={`${label} did not work`} onClose={close}>
+        <p role="alert">{error.message}</p>
+        <div className="dialog-buttons">
+          <button type="button" className="button" onClick={close}>
+            Close
+          </button>
+        </div>
+      </Dialog>
+    );
+  }
+  return (
+    <ConfirmDialog
+      title={action === "force" ? `Force the abort of ${run.name}?` : `${label} ${run.name}?`}
+      confirmLabel={{ force: "Force abort", rerun: "Start again" }[action as string] ?? `${label} run`}
+      dangerous={action !== "rerun"}
+      asksReason={action === "abort" || action === "force"}
+      onConfirm={(reason) => perform(run, reason)}
+      onClose={close}
+    >
+      <p className="muted">
+        Run <code>{shortId(run.id)}</code> in the namespace <code>{run.namespace}</code>
+      </p>
+      {action === "abort" && <AbortConsequences run={run} />}
+      {action === "force" && <p>Its exit handler is cut short. Cleanup still happens in full.</p>}
+      {action === "rerun" && <p>Revision {run.revision} starts as a new run, with the same parameters.</p>}
+      {action === "delete" && <p>Its steps, logs and receipt are deleted for good.</p>}
+    </ConfirmDialog>
+  );
+}

@@ -1,0 +1,100 @@
+import { Check, Circle, Hourglass, Octagon } from "lucide-react";
+import { Link } from "wouter";
+import { endingProgress } from "@/features/actions/progress";
+import type { ReceiptEntry, Run } from "@/shared/api/types";
+import { useUrlState } from "@/shared/navigation/useUrlState";
+import { formatCount } from "@/shared/text";
+import { Notice } from "@/shared/ui/Notice";
+import { describeReceipt, isTroubled, useReceipt } from "./receipt/receipt";
+
+type Abort = NonNullable<Run["abort"]>;
+
+const STAGES: [Abort["stage"], string][] = [
+  ["reverting", "Revert faults"],
+  ["stopping", "Stop steps"],
+  ["cleaning", "Clean up"],
+];
+const LEFTOVERS_SHOWN = 5;
+
+function AbortStages({ stage }: { stage: Abort["stage"] }) {
+  const current = STAGES.findIndex(([name]) => name === stage);
+  return (
+    <ol className="abort-stages">
+      {STAGES.map(([name, title], index) => {
+        const Icon = index < current ? Check : index === current ? Hourglass : Circle;
+        return (
+          <li key={name} aria-current={index === current ? "step" : undefined}>
+            <Icon aria-hidden />
+            {title}
+          </li>
+        );
+      })}
+    </ol>
+  );
+}
+
+function Leftovers({ entries }: { entries: ReceiptEntry[] }) {
+  return (
+    <ul>
+      {entries.slice(0, LEFTOVERS_SHOWN).map(({ kind, namespace, name, message }) => (
+        <li key={`${kind}/${namespace}/${name}`}>
+          <code>
+            {kind}/{name}
+          </code>
+          : {message}
+        </li>
+      ))}
+      {entries.length > LEFTOVERS_SHOWN && <li>and {formatCount(entries.length - LEFTOVERS_SHOWN)} more</li>}
+      <li className="muted">pullcord keeps trying until they are gone.</li>
+    </ul>
+  );
+}
+
+const whoAndWhy = ({ by, reason }: Abort) => `${by}${reason ? `: ${reason}` : ""}`;
+
+/** An abort or a cleanup as it goes on, and an abort's result once the server has confirmed it. */
+export function EndingNotice({ run }: { run: Run }) {
+  const { abort } = run;
+  const progress = endingProgress(run);
+  const blocked = run.cleanup.state === "blocked";
+  const receipt = useReceipt(run, blocked || abort?.stage === "done").data;
+  const { query, hrefWith } = useUrlState();
+  const toReceipt = query.get("tab") !== "receipt" && (
+    <Link replace className="button" href={hrefWith({ tab: "receipt" })}>
+      {progress ? "See what is left" : "See the receipt"}
+    </Link>
+  );
+
+  if (progress) {
+    const leftovers = (blocked && receipt?.entries.filter(isTroubled)) || [];
+    return (
+      <Notice
+        tone={blocked ? "failed" : "terminating"}
+        icon={Hourglass}
+        role="status"
+        title={progress}
+        actions={toReceipt}
+      >
+        {abort && <p className="prose">Requested by {whoAndWhy(abort)}</p>}
+        {abort && <AbortStages stage={abort.stage} />}
+        {leftovers.length > 0 && <Leftovers entries={leftovers} />}
+      </Notice>
+    );
+  }
+  if (!abort) return null;
+  return (
+    <Notice
+      tone="stopped"
+      icon={Octagon}
+      role="status"
+      title={`Aborted by ${whoAndWhy(abort)}`}
+      actions={toReceipt}
+    >
+      <p>
+        {receipt?.verified
+          ? `Cleanup verified: ${describeReceipt(receipt.entries)}.`
+          : "Reading the receipt…"}
+      </p>
+    </Notice>
+  );
+}

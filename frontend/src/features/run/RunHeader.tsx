@@ -1,0 +1,57 @@
+import { ActionButton } from "@/features/actions/ActionButton";
+import { ask } from "@/features/actions/runActions";
+import type { Run } from "@/shared/api/types";
+import { useShortcut } from "@/shared/navigation/useShortcut";
+import { formatValue, shortId } from "@/shared/text";
+import { Age, Elapsed } from "@/shared/time/Time";
+import { Facts } from "@/shared/ui/Facts";
+import { JobBar } from "@/shared/ui/JobBar";
+import { SimulatedMark } from "@/shared/ui/SimulatedMark";
+import { PhaseStatus } from "@/shared/ui/Status";
+
+/** Stays in view. Its last place belongs to Abort, so nothing else ever slides under a pointer aimed there. */
+export function RunBar({ run }: { run: Run }) {
+  useShortcut("a", () => run.actions.includes("abort") && ask("abort", run));
+  return (
+    <div className="run-bar">
+      <div className="run-title">
+        <h1 className="clip">{run.name}</h1>
+        <span className="inline">
+          <span role="status" aria-label="Run phase" className="inline">
+            <PhaseStatus phase={run.phase} />
+          </span>
+          {run.simulated && <SimulatedMark />}
+        </span>
+      </div>
+      <ActionButton run={run} action={run.paused ? "resume" : "pause"} />
+      <ActionButton run={run} action="delete" />
+      <ActionButton run={run} action="rerun" />
+      <ActionButton run={run} action={run.actions.includes("abort") ? "abort" : "force"} />
+    </div>
+  );
+}
+
+export function RunFacts({ run }: { run: Run }) {
+  const parameters = Object.entries(run.parameters)
+    .map(([name, value]) => `${name}=${formatValue(value)}`)
+    .join(" ");
+  const id = <code title={run.id}>{shortId(run.id)}</code>;
+  const started = (
+    <>
+      <Age of={run.createdAt} /> by {run.submittedBy}
+    </>
+  );
+  return (
+    <Facts
+      layout="line"
+      facts={[
+        ["Run", id],
+        ["Namespace", <code key="namespace">{run.namespace}</code>],
+        ["Started", started],
+        ["Duration", run.startedAt && <Elapsed from={run.startedAt} to={run.finishedAt} />],
+        ["Jobs", <JobBar key="jobs" jobs={run.jobs} />],
+        ["Parameters", parameters && <code>{parameters}</code>],
+      ]}
+    />
+  );
+}

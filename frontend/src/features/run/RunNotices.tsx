@@ -1,0 +1,51 @@
+import { Archive, Hourglass, Pause, X } from "lucide-react";
+import { StepLink } from "@/shared/steps/StepLink";
+import { causeOfFailure } from "@/shared/steps/tree";
+import { formatExact } from "@/shared/time/format";
+import { Notice } from "@/shared/ui/Notice";
+import { EndingNotice } from "./EndingNotice";
+import type { RunView } from "./view";
+
+function FailureNotice({ view: { run, tree } }: { view: RunView }) {
+  const cause = causeOfFailure(tree);
+  const action = cause && (
+    <StepLink step={cause.id} className="button">
+      Open the step
+    </StepLink>
+  );
+  return (
+    <Notice
+      tone="failed"
+      icon={X}
+      title={cause ? `${cause.template} failed: ${cause.reason}` : `The run failed: ${run.reason}`}
+      actions={action}
+    >
+      <p className="prose">{run.message}</p>
+    </Notice>
+  );
+}
+
+/** What a person should know or do now. */
+export function RunNotices({ view }: { view: RunView }) {
+  const { run } = view;
+  return (
+    <>
+      {run.phase === "Failed" && <FailureNotice view={view} />}
+      {run.phase === "Pending" && run.message && (
+        <Notice tone="pending" icon={Hourglass} title={run.message} />
+      )}
+      {run.paused && (
+        <Notice tone="terminating" icon={Pause} role="status" title="Paused">
+          No new step starts. Running steps go on, and their deadlines still hold.
+        </Notice>
+      )}
+      {run.cleanup.state === "held" && run.cleanup.heldUntil && (
+        <Notice tone="terminating" icon={Archive} title="Its objects are held for debugging">
+          They stay until {formatExact(run.cleanup.heldUntil)}. Abort removes them now.
+        </Notice>
+      )}
+      <EndingNotice run={run} />
+      {/*APPROVALS*/}
+    </>
+  );
+}

@@ -1,0 +1,74 @@
+import { SearchX } from "lucide-react";
+import { useMemo } from "react";
+import { Link } from "wouter";
+import { useNewest } from "@/shared/live/knownRuns";
+import { useTitle } from "@/shared/navigation/useTitle";
+import { useUrlState } from "@/shared/navigation/useUrlState";
+import { buildTree } from "@/shared/steps/tree";
+import { Empty, Loaded } from "@/shared/ui/states";
+import type { RunState } from "./live/runState";
+import { useLiveRun } from "./live/useLiveRun";
+import { RunBar, RunFacts } from "./RunHeader";
+import { RunNotices } from "./RunNotices";
+import { TABS } from "./tabs";
+import type { RunView } from "./view";
+import "./RunPage.css";
+
+function LoadedRun({ state }: { state: RunState }) {
+  const run = useNewest(state.run);
+  const tree = useMemo(() => buildTree(state.steps.values()), [state.steps]);
+  const view: RunView = { ...state, run, tree };
+  const { query, hrefWith } = useUrlState();
+  const current = TABS.find((tab) => tab.name === query.get("tab")) ?? TABS[0];
+  useTitle(`${run.name}: ${run.phase}`);
+  return (
+    <div className="run-page">
+      <RunBar run={run} />
+      <div className="run-body">
+        <div className="page">
+          <div className="stack">
+            <RunFacts run={run} />
+            <RunNotices view={view} />
+          </div>
+          <nav className="tabs" aria-label="Views of the run">
+            {TABS.map((tab) => (
+              <Link
+                key={tab.name}
+                replace
+                href={hrefWith({ tab: tab === TABS[0] ? null : tab.name })}
+                aria-current={tab === current ? "page" : undefined}
+              >
+                {tab.title}
+              </Link>
+            ))}
+          </nav>
+          <current.Content view={view} />
+        </div>
+        {/*PANEL*/}
+      </div>
+    </div>
+  );
+}
+
+export function RunPage({ id }: { id: string }) {
+  const live = useLiveRun(id);
+  if (live.isGone) {
+    const action = (
+      <Link className="button" href="/">
+        Show the runs
+      </Link>
+    );
+    return (
+      <Empty icon={SearchX} title="There is no such run" action={action}>
+        It has been deleted, or the link is incomplete.
+      </Empty>
+    );
+  }
+  return (
+    <div className={live.data ? undefined : "page run-loading"}>
+      <Loaded query={live} rows={10}>
+        {(state) => <LoadedRun state={state} />}
+      </Loaded>
+    </div>
+  );
+}

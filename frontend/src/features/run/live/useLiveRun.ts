@@ -1,0 +1,26 @@
+import { useQuery } from "@tanstack/react-query";
+import { useEffect, useState } from "react";
+import { statusOf } from "@/shared/api/errors";
+import { forgetRun } from "@/shared/live/knownRuns";
+import { followRun, loadRun } from "./followRun";
+import type { RunState } from "./runState";
+
+export function useLiveRun(id: string) {
+  const { data, error, refetch } = useQuery({
+    queryKey: ["run", id],
+    queryFn: () => loadRun(id),
+    staleTime: Infinity,
+    gcTime: 0,
+    structuralSharing: false,
+  });
+  const [live, setLive] = useState<RunState>();
+  const [deleted, setDeleted] = useState(false);
+  useEffect(() => {
+    if (!data || deleted) return;
+    return followRun(data, setLive, () => {
+      forgetRun(data.run.id);
+      setDeleted(true);
+    });
+  }, [data, deleted]);
+  return { data: live ?? data, error, refetch, isGone: deleted || statusOf(error) === 404 };
+}

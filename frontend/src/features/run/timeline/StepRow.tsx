@@ -1,0 +1,122 @@
+import { ChevronDown, ChevronRight, Zap } from "lucide-react";
+import type { CSSProperties } from "react";
+import type { Probe, Step } from "@/shared/api/types";
+import { isFault, qualifierOf } from "@/shared/steps/naming";
+import { StepLink } from "@/shared/steps/StepLink";
+import { counted, formatCount, formatMeasure } from "@/shared/text";
+import { formatExact } from "@/shared/time/format";
+import { Elapsed } from "@/shared/time/Time";
+import { JobTally } from "@/shared/ui/JobBar";
+import { PHASE_LOOKS } from "@/shared/ui/phases";
+import { PhaseStatus } from "@/shared/ui/Status";
+import { type Axis, extent, percentAt } from "./axis";
+import { ProbePlot } from "./ProbePlot";
+
+export const indented = (depth: number) => ({ "--depth": Math.min(depth, 8) }) as CSSProperties;
+
+function Bar({ step, axis, now, isParent }: { step: Step; axis: Axis; now: number; isParent: boolean }) {
+  const { startedAt, finishedAt, deadlineAt, phase } = step;
+  if (!startedAt || phase === "Skipped" || phase === "Pending") {
+    return <span className="step-waits muted clip">{step.message}</span>;
+  }
+  const { icon: Icon, tone } = PHASE_LOOKS[phase];
+  const deadline = deadlineAt ? percentAt(axis, Date.parse(deadlineAt)) : 100;
+  return (
+    <>
+      <span
+        className={`step-bar${isParent ? " thin" : ""}`}
+        data-tone={tone}
+        style={extent(axis, Date.parse(startedAt), finishedAt ? Date.parse(finishedAt) : now)}
+        title={`${formatExact(startedAt)} to ${finishedAt ? formatExact(finishedAt) : "now"}`}
+      >
+        {finishedAt && <Icon aria-hidden />}
+      </span>
+      {deadlineAt && deadline < 100 && (
+        <span
+          className="step-deadline"
+          style={{ left: `${deadline}%` }}
+          title={`Deadline: ${formatExact(deadlineAt)}`}
+        />
+      )}
+    </>
+  );
+}
+
+function ProbeSummary({ step, probes }: { step: Step; probes: readonly Probe[] }) {
+  const values = probes.flatMap((probe) => probe.value ?? []);
+  const failed = Math.max(step.probes?.failed ?? 0, probes.filter((probe) => !probe.passed).length);
+  const range = new Set([Math.min(...values), Math.max(...values)].map((value) => formatMeasure(value)));
+  return (
+    <span className="probe-summary muted digits clip">
+      {counted(Math.max(step.probes?.total ?? 0, probes.length), "probe")}, {formatCount(failed)} failed
+      {values.length > 0 && ` · value ${[...range].join(" to ")}`}
+    </span>
+  );
+}
+
+interface Props {
+  step: Step;
+  parent: Step | undefined;
+  probes: readonly Probe[] | undefined;
+  depth: number;
+  /** Undefined for a step without children. */
+  isExpanded: boolean | undefined;
+  onToggle: () => void;
+  axis: Axis;
+  now: number;
+}
+
+export function StepRow({ step, parent, probes, depth, isExpanded, onToggle, axis, now }: Props) {
+  const qualifier = qualifierOf(step, parent);
+  return (
+    <>
+      <div className="step-name" style={indented(depth)}>
+        {isExpanded !== undefined && (
+          <button
+            type="button"
+            className="step-fold"
+            aria-label={`Steps of ${step.template}`}
+            aria-expanded={isExpanded}
+            onClick={onToggle}
+          >
+            {isExpanded ? <ChevronDown aria-hidden /> : <ChevronRight aria-hidden />}
+          </button>
+        )}
+        <StepLink step={step.id} className="clip" data-row-link>
+          {step.template}
+          {qualifier && <span className="muted"> {qualifier}</span>}
+        </StepLink>
+        {isFault(step) ? (
+          <span className="tag" data-tone="failed">
+            <Zap aria-hidden />
+            <span className="step-type">{step.type}</span>
+          </span>
+        ) : (
+          <span className="step-type muted">{step.onExit && !parent ? "on exit" : step.type}</span>
+        )}
+      </div>
+      <div className="step-phase">
+        <PhaseStatus phase={step.phase} />
+      </div>
+      <div className="step-jobs">
+        <JobTally jobs={step.jobs} />
+      </div>
+      <div className="step-duration muted">
+        {step.phase !== "Skipped" && <Elapsed from={step.startedAt} to={step.finishedAt} />}
+      </div>
+      <div className="track">
+        <Bar step={step} axis={axis} now={now} isParent={isExpanded !== undefined} />
+      </div>
+      {probes && (
+        <>
+          <div className="probe-label" style={indented(depth)}>
+            <ProbeSummary step={step} probes={probes} />
+          </div>
+          <div className={`track ${probes.some((probe) => probe.value !== null) ? "with-values" : ""}`}>
+            <ProbePlot probes={probes} axis={axis} />
+          </div>
+        </>
+      )}
+    </>
+  );
+}

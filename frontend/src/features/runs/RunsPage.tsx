@@ -1,0 +1,96 @@
+import { Inbox, SearchX } from "lucide-react";
+import { useMemo, useState } from "react";
+import { useTitle } from "@/shared/navigation/useTitle";
+import { useUrlState } from "@/shared/navigation/useUrlState";
+import { SearchBox } from "@/shared/ui/SearchBox";
+import { Empty, Loaded } from "@/shared/ui/states";
+import { useDebounced } from "@/shared/useDebounced";
+import { filtersFrom, matches, PHASE_FILTERS } from "./filters";
+import { RunsTable } from "./RunsTable";
+import { useRuns } from "./useRuns";
+import "./RunsPage.css";
+
+export function RunsPage() {
+  const { query, change } = useUrlState();
+  const filters = useMemo(() => filtersFrom(query), [query]);
+  const asked = useDebounced(filters, 150);
+  const list = useRuns(asked);
+  const [chosen, setChosen] = useState<string[]>([]);
+  const namespaces = new Set([filters.namespace, ...(list.data ?? []).map((run) => run.submittedTo)]);
+  const isFiltered = Object.values(asked).some(Boolean);
+  useTitle("Runs");
+
+  const clearFilters = (
+    <button type="button" className="button" onClick={() => change({ search: "", phase: "", namespace: "" })}>
+      Clear filters
+    </button>
+  );
+  return (
+    <div className="page runs-page">
+      <div className="toolbar">
+        <h1>Runs</h1>
+        <SearchBox label="Search runs" value={filters.search} onChange={(search) => change({ search })} />
+        <select
+          aria-label="Phase"
+          value={filters.phase}
+          onChange={({ target }) => change({ phase: target.value })}
+        >
+          <option value="">All phases</option>
+          {PHASE_FILTERS.map((phase) => (
+            <option key={phase}>{phase}</option>
+          ))}
+        </select>
+        <select
+          aria-label="Namespace"
+          value={filters.namespace}
+          onChange={({ target }) => change({ namespace: target.value })}
+        >
+          <option value="">All namespaces</option>
+          {[...namespaces]
+            .filter(Boolean)
+            .sort()
+            .map((namespace) => (
+              <option key={namespace}>{namespace}</option>
+            ))}
+        </select>
+        {/*LINKS*/}
+      </div>
+      <Loaded query={list} rows={12}>
+        {(runs) => {
+          const matching = runs.filter((run) => matches(run, asked));
+          if (matching.length) {
+            return (
+              <RunsTable
+                key={JSON.stringify([asked, list.isPlaceholderData])}
+                all={runs}
+                matching={matching}
+                chosen={chosen}
+                onChoose={setChosen}
+              />
+            );
+          }
+          if (list.isPlaceholderData) return null;
+          return isFiltered ? (
+            <Empty icon={SearchX} title="No run matches" action={clearFilters} />
+          ) : (
+            <Empty icon={Inbox} title="No runs yet">
+              A run appears here as soon as it starts, from this page, the command line or the API.
+            </Empty>
+          );
+        }}
+      </Loaded>
+      {list.hasNextPage && (
+        <div className="toolbar">
+          <button
+            type="button"
+            className="button"
+            disabled={list.isFetchingNextPage}
+            onClick={() => list.fetchNextPage()}
+          >
+            Show older runs
+          </button>
+        </div>
+      )}
+    </div>
+  );
+}

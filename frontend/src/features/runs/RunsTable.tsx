@@ -1,0 +1,123 @@
+import { useState } from "react";
+import { Link } from "wouter";
+import { ActionButton } from "@/features/actions/ActionButton";
+import { endingProgress } from "@/features/actions/progress";
+import type { Run } from "@/shared/api/types";
+import { counted, shortId } from "@/shared/text";
+import { Age, Elapsed } from "@/shared/time/Time";
+import { JobBar, JobTally } from "@/shared/ui/JobBar";
+import { SimulatedMark } from "@/shared/ui/SimulatedMark";
+import { PhaseStatus } from "@/shared/ui/Status";
+import { type Column, Table } from "@/shared/ui/Table";
+
+function summaryOf(run: Run): string {
+  if (run.paused) return "Paused";
+  if (run.cleanup.state === "held") return "Its objects are held for debugging";
+  return endingProgress(run) ?? (run.phase === "Succeeded" ? "" : run.message);
+}
+
+function NameCell({ run }: { run: Run }) {
+  return (
+    <>
+      <span className="inline">
+        <Link href={`/runs/${run.id}`} className="run-name clip" data-row-link>
+          {run.name}
+        </Link>
+        <code className="muted wide-only">{shortId(run.id)}</code>
+        {run.simulated && <SimulatedMark />}
+      </span>
+      <span className="run-second-line narrow-only">
+        <PhaseStatus phase={run.phase} />
+        <JobTally jobs={run.jobs} />
+        <span className="muted clip">{endingProgress(run) ?? <Age of={run.createdAt} />}</span>
+      </span>
+    </>
+  );
+}
+
+const COLUMNS: Column<Run>[] = [
+  { title: "Phase", width: 124, className: "wide-only", cell: (run) => <PhaseStatus phase={run.phase} /> },
+  { title: "Run", cell: (run) => <NameCell run={run} /> },
+  { title: "Namespace", width: "14%", className: "roomy-only", cell: (run) => <code>{run.namespace}</code> },
+  { title: "Jobs", width: 216, className: "wide-only", cell: (run) => <JobBar jobs={run.jobs} /> },
+  {
+    title: "Status",
+    width: "19%",
+    className: "roomy-only",
+    cell: (run) => (
+      <span className="muted" title={summaryOf(run)}>
+        {summaryOf(run)}
+      </span>
+    ),
+  },
+  {
+    title: "Started",
+    width: 84,
+    className: "wide-only right muted",
+    cell: (run) => <Age of={run.createdAt} />,
+  },
+  {
+    title: "Duration",
+    width: 84,
+    className: "wide-only right",
+    cell: (run) => <Elapsed from={run.startedAt} to={run.finishedAt} />,
+  },
+  {
+    title: "Actions",
+    titleHidden: true,
+    width: 96,
+    className: "right",
+    cell: (run) => (
+      <ActionButton action={run.actions.includes("abort") ? "abort" : "force"} run={run} inRow />
+    ),
+  },
+];
+
+interface Props {
+  all: Run[];
+  matching: Run[];
+  chosen: string[];
+  onChoose: (ids: string[]) => void;
+}
+
+export function RunsTable({ all, matching, chosen, onChoose }: Props) {
+  // Under the mouse no row comes or goes, or a click on Abort could land on another run.
+  const [held, setHeld] = useState<Set<string> | null>(null);
+  const rows = held ? all.filter((run) => held.has(run.id)) : matching;
+  const waiting = held ? matching.filter((run) => !held.has(run.id)).length : 0;
+  const choice: Column<Run> = {
+    title: "Compare",
+    titleHidden: true,
+    width: 32,
+    className: "wide-only",
+    cell: ({ id, name }) => (
+      <input
+        type="checkbox"
+        aria-label={`Compare ${name} ${shortId(id)}`}
+        checked={chosen.includes(id)}
+        onChange={({ target }) =>
+          onChoose(target.checked ? [...chosen, id] : chosen.filter((one) => one !== id))
+        }
+      />
+    ),
+  };
+  return (
+    <>
+      <div className="new-runs">
+        {waiting > 0 && (
+          <button type="button" className="button small primary" onClick={() => setHeld(null)}>
+            {counted(waiting, "more run")}
+          </button>
+        )}
+      </div>
+      <div
+        onPointerMove={({ pointerType }) => {
+          if (!held && pointerType === "mouse") setHeld(new Set(matching.map((run) => run.id)));
+        }}
+        onPointerLeave={() => setHeld(null)}
+      >
+        <Table label="Runs" columns={[choice, ...COLUMNS]} rows={rows} keyOf={(run) => run.id} />
+      </div>
+    </>
+  );
+}

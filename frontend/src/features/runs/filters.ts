@@ -1,0 +1,44 @@
+import type { Run } from "@/shared/api/types";
+
+export const PHASE_FILTERS = [
+  "Active",
+  "Pending",
+  "Running",
+  "Terminating",
+  "Succeeded",
+  "Failed",
+  "Aborted",
+];
+
+export interface Filters {
+  search: string;
+  phase: string;
+  namespace: string;
+}
+
+export function filtersFrom(query: URLSearchParams): Filters {
+  const phase = query.get("phase") ?? "";
+  return {
+    search: query.get("search") ?? "",
+    phase: PHASE_FILTERS.includes(phase) ? phase : "",
+    namespace: query.get("namespace") ?? "",
+  };
+}
+
+export const asApiQuery = ({ search, phase, namespace }: Filters) => ({
+  search: search.trim() || undefined,
+  namespace: namespace || undefined,
+  ...(phase === "Active" ? { active: "true" } : { phase: phase || undefined }),
+});
+
+const isActive = (run: Run) => !run.finishedAt || run.cleanup.state !== "complete";
+
+/** The server's rules again, for the runs that the socket brings. */
+export function matches(run: Run, { search, phase, namespace }: Filters): boolean {
+  const needle = search.trim().toLowerCase();
+  return (
+    [run.name, run.namespace].some((text) => text.toLowerCase().includes(needle)) &&
+    [run.namespace, run.submittedTo, ""].includes(namespace) &&
+    (phase === "Active" ? isActive(run) : !phase || phase === run.phase)
+  );
+}

@@ -1,0 +1,26 @@
+import { api, bodyOf } from "./client";
+import { allPages } from "./paging";
+
+export const readRun = (id: string) => bodyOf(api.GET("/api/v1/runs/{id}", { params: { path: { id } } }));
+
+export const readReceipt = (id: string) =>
+  bodyOf(api.GET("/api/v1/runs/{id}/receipt", { params: { path: { id } } }));
+
+export const readSteps = (id: string) =>
+  allPages((query) => api.GET("/api/v1/runs/{id}/nodes", { params: { path: { id }, query } }));
+
+export const readProbes = (id: string) =>
+  allPages((query) => api.GET("/api/v1/runs/{id}/probes", { params: { path: { id }, query } }));
+
+export const readJobs = (id: string, node?: string) =>
+  allPages((page) =>
+    api.GET("/api/v1/runs/{id}/jobs", { params: { path: { id }, query: { ...page, node } } }),
+  );
+
+export const readResources = (id: string, node?: string) =>
+  allPages((page) =>
+    api.GET("/api/v1/runs/{id}/resources", { params: { path: { id }, query: { ...page, node } } }),
+  );
+
+export const readEvents = (id: string, after: number) =>
+  bodyOf(api.GET("/api/v1/runs/{id}/events", { params: { path: { id }, query: { after: `${after}` } } }));

@@ -1,0 +1,66 @@
+import { CircleAlert, CloudOff, Lock, type LucideIcon, SearchX, Unplug } from "lucide-react";
+import type { ReactNode } from "react";
+import { statusOf } from "@/shared/api/errors";
+import "./states.css";
+
+interface EmptyProps {
+  icon: LucideIcon;
+  title: string;
+  children?: ReactNode;
+  action?: ReactNode;
+}
+
+export function Empty({ icon: Icon, title, children, action }: EmptyProps) {
+  return (
+    <div className="empty">
+      <Icon aria-hidden />
+      <h2>{title}</h2>
+      {children && <p className="muted prose">{children}</p>}
+      {action}
+    </div>
+  );
+}
+
+const FAILURES: Record<number, [LucideIcon, string]> = {
+  0: [Unplug, "The server cannot be reached"],
+  403: [Lock, "You have no permission for this"],
+  404: [SearchX, "Not found"],
+  503: [CloudOff, "The cluster or the database cannot be reached"],
+};
+
+export function Failure({ error, retry }: { error: Error; retry: () => unknown }) {
+  const [icon, title] = FAILURES[statusOf(error) ?? -1] ?? [CircleAlert, "This could not be loaded"];
+  const action = (
+    <button type="button" className="button" onClick={() => retry()}>
+      Try again
+    </button>
+  );
+  return (
+    <div role="alert">
+      <Empty icon={icon} title={title} action={action}>
+        {error.message}
+      </Empty>
+    </div>
+  );
+}
+
+export function Loading({ rows = 6 }: { rows?: number }) {
+  return <div className="loading" role="status" aria-label="Loading" style={{ height: rows * 32 }} />;
+}
+
+interface Query<Data> {
+  data: Data | undefined;
+  error: Error | null;
+  refetch: () => unknown;
+}
+
+/** Data that was once loaded stays on screen when a refresh fails. */
+export function Loaded<Data>(props: {
+  query: Query<Data>;
+  rows?: number;
+  children: (data: Data) => ReactNode;
+}) {
+  const { data, error, refetch } = props.query;
+  if (data !== undefined) return props.children(data);
+  return error ? <Failure error={error} retry={refetch} /> : <Loading rows={props.rows} />;
+}
