@@ -1,3 +1,73 @@
-from django.urls import URLPattern
+"""Queues: their quotas, and who is admitted or waiting."""
 
-routes: list[URLPattern] = []
+import re
+
+from django.urls import URLPattern, path
+from drf_spectacular.utils import extend_schema
+from pydantic import Field, TypeAdapter, field_validator
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from workflows_app.api.paging import page_of
+from workflows_app.api.requests import Input, body_as
+from workflows_app.api.runs import replies
+from workflows_app.core.fields import Name
+from workflows_app.core.queues.admission import DEFAULT_OVERTAKES, Policy
+from workflows_app.core.queues.quantities import parse_resources
+from workflows_app.services.queues import policies
+from workflows_app.services.queues.views import QueueView, show_queues
+
+_RESOURCE = re.compile(
+    r"cpu|memory|pods|ephemeral-storage|hugepages-\w{1,20}|[a-z0-9.-]{1,253}/[\w.-]{1,63}", re.ASCII
+)
+
+
+class QueueSettings(Input):
+    quota: dict[str, str | int | float] = Field(default_factory=dict)
+    """Kubernetes quantities by resource, such as cpu, memory, pods or nvidia.com/gpu."""
+    preemption: bool = False
+    """Whether a job may stop those of lower priority."""
+    max_overtakes: int = Field(DEFAULT_OVERTAKES, ge=0, le=1_000_000)
+    """How many later jobs may pass one that is blocked."""
+
+    @field_validator("quota")
+    @classmethod
+    def _is_a_quota(cls, quota: dict[str, str | int | float]) -> dict[str, str | int | float]:
+        for name in quota:
+            # A misspelt resource would limit nothing.
+            if not _RESOURCE.fullmatch(name):
+                choices = "cpu, memory, pods, ephemeral-storage, hugepages-SIZE or one like nvidia.com/gpu"
+                raise ValueError(f"pods cannot request {name!r:.80}; use {choices}")
+        parse_resources(quota)
+        return quota
+
+
+class Queues(APIView):
+    @extend_schema(operation_id="listQueues", responses=replies(200, page_of(QueueView)))
+    def get(self, request: Request) -> Response:
+        return Response({"results": list(show_queues().values()), "next": None})
+
+
+class OneQueue(APIView):
+    @extend_schema(operation_id="getQueue", responses=replies(200, QueueView))
+    def get(self, request: Request, name: str) -> Response:
+        policies.require(name)
+        return Response(show_queues()[name])
+
+    @extend_schema(operation_id="setQueue", request=QueueSettings, responses=replies(200, QueueView))
+    def put(self, request: Request, name: str) -> Response:
+        """Makes the queue, or replaces all its settings."""
+        given = body_as(QueueSettings, request)
+        policy = Policy(parse_resources(given.quota), given.preemption, given.max_overtakes)
+        policies.store(TypeAdapter(Name).validate_python(name), policy)
+        return self.get(request, name)
+
+    @extend_schema(operation_id="deleteQueue", responses=replies(204, None))
+    def delete(self, request: Request, name: str) -> Response:
+        """Refused while it has jobs. `default` only loses its settings."""
+        policies.delete(name)
+        return Response(status=204)
+
+
+routes: list[URLPattern] = [path("queues", Queues.as_view()), path("queues/<str:name>", OneQueue.as_view())]

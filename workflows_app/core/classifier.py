@@ -7,7 +7,7 @@ from typing import Any
 
 from workflows_app.core.checkers import pods
 from workflows_app.core.checkers.base import Status, counter, true_condition
-from workflows_app.core.checkers.registry import Conditions, group_and_kind
+from workflows_app.core.checkers.registry import Conditions, group_and_kind, runs_once
 from workflows_app.core.moments import parse_moment
 from workflows_app.core.objects import Json, dig
 
@@ -59,6 +59,8 @@ def _has_started(live: Json) -> bool:
         return bool({"running", "terminated"} & pods.main_state(live).keys())
     if group_and_kind(live) == ("batch", "Job"):
         return any(counter(live, name) for name in ("ready", "succeeded", "failed"))
+    if runs_once(live):  # a Kubeflow job, which has a status from when its controller first sees it
+        return dig(live, "status", "launcherStatus") == "Active" or bool(true_condition(live, "Running"))
     return bool(live.get("status"))
 
 

@@ -1,12 +1,12 @@
 """A node's outputs, metrics and expectations, evaluated at its end."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 
 from workflows_app.core.engine.state import Phase, StepError, Verdict
 from workflows_app.core.engine.step import Step
-from workflows_app.core.expressions import ExpressionError, evaluate, holds, search, values_seen
+from workflows_app.core.expressions import ExpressionError, evaluate, holds, values_seen
+from workflows_app.core.jobs.measures import Samples, measure, summarise
 from workflows_app.core.templates.base import Metric, Template
 
 
@@ -15,20 +15,15 @@ def _output(step: Step, name: str, expression: str) -> None:
 
 
 def _metric(step: Step, name: str, metric: Metric) -> None:
-    if metric.regex is not None:
-        found = search(metric.regex, step.node.results.get("stdout", ""))
-        if found is None:
-            raise StepError("MetricMissing", f"metric {name}: nothing in the output matches {metric.regex}")
+    samples = step.memory(Samples)
+    if name in samples.values:
+        summary = summarise(name, samples)
+        step.node.results.setdefault("statistics", {})[name] = summary
+        numbers = {"value": summary["median"], **summary}
     else:
-        found = evaluate(metric.value or "", step.scope_with_results)
-    try:
-        value = math.nan if isinstance(found, bool) else float(found)
-    except (TypeError, ValueError):
-        value = math.nan
-    if not math.isfinite(value):
-        raise StepError("MetricInvalid", f"metric {name}: {str(found)[:80]!r} is not a finite number")
+        numbers = {"value": measure(name, metric, step.scope_with_results)}
     described = metric.model_dump(by_alias=True, exclude={"value", "regex"}, exclude_none=True)
-    step.node.metrics[name] = {"value": value, **described}
+    step.node.metrics[name] = {**numbers, **described}
 
 
 def _expectations(step: Step, expressions: list[str]) -> None:
@@ -43,9 +38,12 @@ def assess(step: Step, template: Template, verdict: Verdict) -> Verdict:
     ran_as_planned = verdict.phase is Phase.SUCCEEDED or (
         verdict.phase is Phase.STOPPED and step.node.control.ending
     )
+    metrics = {name: partial(_metric, step, name, metric) for name, metric in template.metrics.items()}
     parts: list[Callable[[], None]] = [
+        # What the jobs gave comes first, so that outputs can pass it on.
+        *(metrics.pop(name) for name in step.memory(Samples).values),
         *(partial(_output, step, name, expression) for name, expression in template.outputs.items()),
-        *(partial(_metric, step, name, metric) for name, metric in template.metrics.items()),
+        *metrics.values(),
     ]
     if ran_as_planned and template.expect:
         parts.append(partial(_expectations, step, template.expect))

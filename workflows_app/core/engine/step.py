@@ -27,6 +27,7 @@ class Step:
         self.workspace = tree.workspace
         self.run, self.plan, self.now = tree.workspace.run, tree.workspace.plan, tree.workspace.now
         self._memories: dict[str, BaseModel] = {}
+        self._latest_requests: dict[type[Effect], Request] = {}
 
     # Its own state
 
@@ -111,6 +112,11 @@ class Step:
         self.node.control.awaited += awaited
         request = Request(self.node.number, effect, tag, awaited, replies, self.node.on_exit)
         self.workspace.decision.requests.append(request)
+        self._latest_requests[type(effect)] = request
+
+    def latest_request(self, kind: type[Effect]) -> Request | None:
+        """Made in this same decision, so that its effect can still take on more work."""
+        return self._latest_requests.get(kind)
 
     def watch(self, interest: Interest) -> None:
         """Sightings follow until the node finishes, with the template's `poll` as the safety net."""

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from workflows_app.core.language import chaos_mesh
+from workflows_app.core.language import chaos_mesh, mcad
 from workflows_app.core.language.envelope import API_VERSION
 from workflows_app.core.language.nodes import Buildable, ListNode, MapNode, Node
 from workflows_app.core.language.problems import Report
@@ -18,14 +18,21 @@ class Assembly:
 
 def assemble(objects: list[MapNode], report: Report) -> Assembly:
     runnable = [document for document in objects if _is_ours(document) or _is_chaos_mesh(document)]
+    # Beside a workflow, an AppWrapper is an object like any other, for a cluster that runs MCAD.
+    runnable = runnable or [document for document in objects if mcad.is_mcad(document)]
     if not runnable:
         return Assembly(_applying(objects), foreign=True)
     for surplus in runnable[1:]:
         first = f"the {runnable[0].text_at('kind')} on line {runnable[0].line}"
         report.add(surplus, f"a file can hold only one workflow or fault, and has {first}; split the file")
     foreign = not _is_ours(runnable[0])
-    workflow = _from_chaos_mesh(runnable[0], report) if foreign else runnable[0]
-    if manifests := [document for document in objects if document not in runnable]:
+    workflow, manifests = runnable[0], [document for document in objects if document not in runnable]
+    if mcad.is_mcad(workflow):
+        workflow, companions = _from_mcad(workflow, report)
+        manifests += companions
+    elif foreign:
+        workflow = _from_chaos_mesh(workflow, report)
+    if manifests:
         workflow = _applying_first(manifests, workflow)
     # As in Compose files, `x-` keys are a place for anchors.
     return Assembly(workflow.without(*(key for key in workflow.values if key.startswith("x-"))), foreign)
@@ -47,6 +54,22 @@ def _is_chaos_mesh(document: MapNode) -> bool:
     return in_group and kind not in ("PhysicalMachine", "RemoteCluster")
 
 
+def _as_workflow(document: MapNode) -> MapNode:
+    workflow = document.updated(apiVersion=API_VERSION, kind="Workflow")
+    if isinstance(metadata := document.get("metadata"), MapNode):
+        metadata = metadata.without("finalizers", "ownerReferences", "generateName")
+        if not metadata.get("name") and (prefix := document.text_at("metadata", "generateName")):
+            metadata = metadata.updated(name=_as_name(prefix))
+        workflow = workflow.updated(metadata=metadata)
+    return workflow
+
+
+def _from_mcad(document: MapNode, report: Report) -> tuple[MapNode, list[MapNode]]:
+    workflow = _as_workflow(document)
+    spec, companions = mcad.spec_of(document, _as_name(workflow.text_at("metadata", "name") or ""), report)
+    return workflow.updated(spec=spec), companions
+
+
 def _from_chaos_mesh(document: MapNode, report: Report) -> MapNode:
     kind, spec = document.text_at("kind") or "", document.get("spec")
     if document.text_at("apiVersion") != chaos_mesh.API_VERSION:
@@ -55,12 +78,7 @@ def _from_chaos_mesh(document: MapNode, report: Report) -> MapNode:
         hint = did_you_mean(kind, chaos_mesh.KINDS)
         report.add(document.nearest(["kind"]), f"Chaos Mesh has no kind {kind!r:.80} that can be run{hint}")
         report.raise_if_any()
-    workflow = document.updated(apiVersion=API_VERSION, kind="Workflow")
-    if isinstance(metadata := document.get("metadata"), MapNode):
-        metadata = metadata.without("finalizers", "ownerReferences", "generateName")
-        if not metadata.get("name") and (prefix := document.text_at("metadata", "generateName")):
-            metadata = metadata.updated(name=_as_name(prefix))
-        workflow = workflow.updated(metadata=metadata)
+    workflow = _as_workflow(document)
     if isinstance(spec, MapNode):
         name = _as_name(workflow.text_at("metadata", "name") or kind)
         workflow = workflow.updated(spec=chaos_mesh.spec_of(kind, name, spec))

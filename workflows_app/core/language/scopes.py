@@ -30,6 +30,7 @@ class Results:
     names: frozenset[str]
     outputs: Collection[str] | None  # None if they are not known before the run
     metrics: Collection[str] | None
+    names_in_metrics: frozenset[str] = frozenset()
 
 
 class Scopes:
@@ -56,7 +57,7 @@ class Scopes:
             names |= {"index"}
         sees_results = field in _RESULT_FIELDS and not use.embedded
         if sees_results:
-            names |= own.names
+            names |= own.names | (own.names_in_metrics if field == "metrics" else frozenset())
         elif not use.embedded and len(use.path) > 1:
             names |= next(
                 (_NAMES_OF_A_PROBE[str(key)] for key in use.path if key in _NAMES_OF_A_PROBE), {"object"}
@@ -87,6 +88,7 @@ class Scopes:
         if own:
             yield from _absent(found.under("outputs"), own.outputs, "this template has no output")
             yield from _absent(found.under("metrics"), own.metrics, "this template has no metric")
+            yield from _absent(found.under("statistics"), own.metrics, "this template has no metric")
         yield from _absent(found.under("steps"), self._steps, "there is no template")
         for step in found.under("steps"):
             if results := self._steps.get(step):

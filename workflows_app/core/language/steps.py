@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from workflows_app.core.expressions import has_placeholders
+from workflows_app.core.jobs.measures import NAMES_OF_ONE_JOB
 from workflows_app.core.language.conversion import Converter, Use
 from workflows_app.core.language.graph import Graph, Link, Vertex
 from workflows_app.core.language.includes import Includer, check_identities
@@ -15,6 +16,7 @@ from workflows_app.core.limits import Limits
 from workflows_app.core.objects import Json
 from workflows_app.core.suggestions import did_you_mean
 from workflows_app.core.templates.base import Template
+from workflows_app.core.templates.many_jobs import ManyJobs
 from workflows_app.core.templates.registry import TEMPLATE_TYPES
 
 _RESERVED_NAMES = RUN_NAMES | {"index", "object", "value", "true", "false", "null", "in"}
@@ -111,6 +113,7 @@ class Steps:
             model.own_names,
             outputs if isinstance(outputs, dict) and not doubtful else None,
             metrics if isinstance(metrics, dict) and not doubtful else None,
+            NAMES_OF_ONE_JOB if issubclass(model, ManyJobs) else frozenset(),
         )
         return _Step(source, vertex, results, converter.uses)
 

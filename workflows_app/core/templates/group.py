@@ -1,13 +1,25 @@
-from pydantic import Field
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel, Field
 
 from workflows_app.core.checkers.registry import Conditions
-from workflows_app.core.fields import Duration, Manifest, Schema
-from workflows_app.core.templates.base import Nature, Template
+from workflows_app.core.engine.effects import ApplyObjects
+from workflows_app.core.engine.signals import Outcome, Sighting
+from workflows_app.core.engine.step import Step
+from workflows_app.core.engine.workload import BATCH
+from workflows_app.core.expressions import escape, expressions_in, references, render
+from workflows_app.core.fields import Duration, Manifest
+from workflows_app.core.jobs.fleet import Fleet
+from workflows_app.core.jobs.naming import as_job, index_of, job_name
+from workflows_app.core.jobs.verdicts import judge
+from workflows_app.core.kubernetes_text import with_text_where_expected
+from workflows_app.core.objects import Json, ObjectRef, dig
+from workflows_app.core.templates.many_jobs import JobTolerance, ManyJobs
 
-
-class JobTolerance(Schema):
-    failed_jobs: int = Field(0, ge=0)
-    """How many jobs may fail without failing the step."""
+INTERVAL = "interval"
+# Few enough to leave the run's other steps their share of its effects, and to be called off quickly.
+_MOST_BEING_CREATED = 4 * BATCH
 
 
 class GroupBody(Conditions):
@@ -21,12 +33,95 @@ class GroupBody(Conditions):
     tolerate: JobTolerance = Field(default_factory=JobTolerance)
 
 
-class Group(Template):
-    """Runs many copies of one job."""
+class Launched(BaseModel):
+    count: int = 0
 
-    nature = Nature.WORK
+
+def _render_all_but_index(value: Any, scope: Mapping[str, Any]) -> Any:
+    """The result is rendered again for each job."""
+    if isinstance(value, dict):
+        return {key: _render_all_but_index(item, scope) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_render_all_but_index(item, scope) for item in value]
+    if isinstance(value, str) and any("index" in references(text).names for text in expressions_in(value)):
+        return value
+    return escape(render(value, scope))
+
+
+class Group(ManyJobs):
+    """Runs many copies of one job."""
 
     group: GroupBody
 
-    def unsupported(self) -> list[str]:
-        return ["Group steps"]
+    @classmethod
+    def render_source(cls, source: Json, scope: Mapping[str, Any]) -> Json:
+        body = source["group"]
+        if not isinstance(body, dict):
+            rendered = super().render_source(source, scope)
+            if dig(rendered, "group", "job"):
+                rendered["group"]["job"] = escape(rendered["group"]["job"])
+            return rendered
+        rendered = super().render_source({**source, "group": {**body, "job": None}}, scope)
+        rendered["group"]["job"] = _render_all_but_index(body["job"], scope)
+        return rendered
+
+    def fleet(self, step: Step) -> Fleet:
+        return Fleet(step, self.metrics, self.group)
+
+    def _ref(self, step: Step, index: int) -> ObjectRef:
+        job = self.group.job
+        parts = [job["apiVersion"], job["kind"], dig(job, "metadata", "namespace") or step.namespace]
+        version, kind, namespace = map(str, render(parts, {**step.scope, "index": index}))
+        return ObjectRef(version, kind, namespace, job_name(self.name, step.label, index))
+
+    def _launch(self, step: Step, index: int) -> None:
+        ref = self._ref(step, index)
+        manifest = with_text_where_expected(render(self.group.job, {**step.scope, "index": index}))
+        self.fleet(step).launch(ref, as_job(manifest, ref.name))
+
+    def start(self, step: Step) -> None:
+        count = self.group.count
+        self.fleet(step).enlist(count, (self._ref(step, index) for index in range(count)))
+        self._follow(step)
+
+    def on_outcome(self, step: Step, outcome: Outcome) -> None:
+        passed_over = []
+        if outcome.is_of(ApplyObjects):
+            passed_over = self.fleet(step).on_created(outcome)
+        else:
+            self.fleet(step).on_outcome(outcome)
+        self._follow(step)
+        for job in [] if step.concluded else passed_over:
+            self._launch(step, index_of(job.name))
+
+    def on_sighting(self, step: Step, sighting: Sighting) -> None:
+        if self.fleet(step).on_sighting(sighting):
+            self._follow(step)
+
+    def on_timer(self, step: Step, name: str) -> None:
+        self.fleet(step).on_timer(name)
+        self._follow(step)
+
+    def _follow(self, step: Step) -> None:
+        body = self.group
+        if not step.concluded:
+            self.fleet(step).publish(judge(step.node.jobs, body.count, body.tolerate.failed_jobs))
+        if not step.concluded:
+            self.establish_at(step, 1 if body.interval else min(body.count, body.parallelism or body.count))
+            self._launch_what_is_due(step)
+
+    def _launch_what_is_due(self, step: Step) -> None:
+        body, launched, jobs = self.group, step.memory(Launched), step.node.jobs
+        allowed = min(
+            body.count,
+            jobs["successful"] + jobs["failed"] + (body.parallelism or body.count),
+            launched.count + _MOST_BEING_CREATED - self.fleet(step).being_created,
+        )
+        while launched.count < allowed and INTERVAL not in step.node.control.timers:
+            self._launch(step, launched.count)
+            launched.count += 1
+            if body.interval and launched.count < body.count:
+                step.set_timer(INTERVAL, step.now + body.interval)
+
+    def wind_down(self, step: Step) -> None:
+        self.fleet(step).stop()

@@ -1,30 +1,34 @@
 """Stopping jobs, and keeping what they printed."""
 
 from contextlib import suppress
+from dataclasses import asdict
+from functools import partial
 
 from workflows_app.cluster.errors import ClusterError, Conflict, Forbidden, NotFound
 from workflows_app.cluster.write import patch
 from workflows_app.core.checkers import pods
 from workflows_app.core.classifier import is_pod
 from workflows_app.core.engine.effects import Collect, Known, StopJobs
+from workflows_app.core.jobs.fleet import ReadOutputs
 from workflows_app.core.objects import Json, ObjectRef, dig
 from workflows_app.models import ManagedResource
 from workflows_app.services.concurrency import attempt_each, raise_first
 from workflows_app.services.effects.context import Context
 from workflows_app.services.effects.registry import performs
 from workflows_app.services.keeper import evidence, removal
-from workflows_app.services.sightings import read_many
+from workflows_app.services.sightings import read_any_version
 
 
 def _still_there(context: Context, objects: list[Known]) -> list[tuple[ManagedResource, Json]]:
     uids = {wanted.ref.identity: wanted.uid for wanted in objects}
     entries = list(ManagedResource.objects.filter(tracker__run=context.run, identity__in=uids))
-    found = read_many(context.cluster, [entry.ref for entry in entries])
-    raise_first(found.values())
+    # One by one: a list for each batch of a large group would read the whole group each time.
+    found = attempt_each(partial(read_any_version, context.cluster), [entry.ref for entry in entries])
+    raise_first(found)
     return [
         (entry, live)
-        for entry in entries
-        if isinstance(live := found[entry.ref], dict) and live["metadata"]["uid"] == uids[entry.identity]
+        for entry, live in zip(entries, found, strict=True)
+        if isinstance(live, dict) and live["metadata"]["uid"] == uids[entry.identity]
     ]
 
 
@@ -57,11 +61,7 @@ def _has_live_sidecars(pod: Json) -> bool:
     return any("terminated" not in status.get("state", {}) for status in pods.container_statuses(pod))
 
 
-@performs(Collect)
-def collect(context: Context, effect: Collect) -> Json:
-    jobs = _still_there(context, effect.objects)
-    outputs = evidence.save(context, jobs, with_events=context.row.replies, needed=context.row.replies)
-
+def _let_go(context: Context, jobs: list[tuple[ManagedResource, Json]]) -> None:
     def let_go(live: Json) -> None:
         if is_pod(live) and _has_live_sidecars(live):
             _end_containers(context, live)
@@ -70,4 +70,38 @@ def collect(context: Context, effect: Collect) -> Json:
             removal.lift_result_finalizer(context.cluster, live)
 
     attempt_each(let_go, [live for _, live in jobs])
+
+
+@performs(Collect)
+def collect(context: Context, effect: Collect) -> Json:
+    jobs = _still_there(context, effect.objects)
+    outputs = evidence.save(context, jobs, with_events=context.row.replies, needed=context.row.replies)
+    _let_go(context, jobs)
     return {"stdout": next(iter(outputs.values()))} if outputs else {}
+
+
+def _speaking_pod(context: Context, live: Json) -> str:
+    """Of a job's pods, the newest one that succeeded; failing that, the newest."""
+    candidates = [
+        (
+            dig(pod, "status", "phase") == "Succeeded",
+            pod["metadata"]["creationTimestamp"],
+            ObjectRef.of(pod).name,
+        )
+        for pod in evidence.pods_of(context.cluster, live)
+    ]
+    return max(candidates)[2] if candidates else ""
+
+
+@performs(ReadOutputs)
+def read_outputs(context: Context, effect: ReadOutputs) -> Json:
+    jobs = _still_there(context, effect.objects)
+    by_pod = evidence.save(context, jobs, with_events=False, needed=True)
+    speakers = attempt_each(partial(_speaking_pod, context), [live for _, live in jobs])
+    raise_first(speakers)
+    _let_go(context, jobs)
+    by_job = {
+        entry.identity: by_pod.get(str(pod), "") for (entry, _), pod in zip(jobs, speakers, strict=True)
+    }
+    refs = [wanted.ref for wanted in effect.objects]
+    return {"outputs": [{"ref": asdict(ref), "stdout": by_job.get(ref.identity, "")} for ref in refs]}

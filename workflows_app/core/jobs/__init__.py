@@ -1,0 +1,1 @@
+"""Steps that run many jobs: how they are followed, judged and measured."""

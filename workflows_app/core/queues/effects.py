@@ -1,0 +1,52 @@
+"""What a QueueJob asks of its queue."""
+
+from pydantic import BaseModel
+
+from workflows_app.core.engine.effects import Effect, Lane
+from workflows_app.core.objects import Json
+from workflows_app.core.queues.admission import EntryState
+
+
+class Wanted(BaseModel):
+    name: str
+    replicas: int
+    pod: Json
+
+
+class Standing(BaseModel):
+    state: EntryState = EntryState.WAITING
+    place: int = 0
+    reason: str = ""
+    message: str = ""
+
+
+class JoinQueue(Effect):
+    """Gives `grace`: the seconds that admitted pods have to be scheduled. A job keeps its first place."""
+
+    ticket: str  # new each time the job is queued, and a label of its pods
+    queue: str
+    priority: int
+    pod_sets: list[Wanted]
+
+
+class AwaitStanding(Effect):
+    """Gives the job's `Standing` once it differs, or nothing if the ticket is no longer the job's."""
+
+    lane = Lane.OBSERVE
+    ticket: str
+    known: Standing
+
+
+class RemovePods(Effect):
+    """Saves the logs of the node's pods of these names, deletes them, and waits until they have ended."""
+
+    lane = Lane.WIND_DOWN
+    names: list[str]
+
+
+class ReturnQuota(RemovePods):
+    """Also waits until none of the node's other pods runs, and then gives up the reservation."""
+
+    lane = Lane.URGENT
+    ticket: str
+    for_good: bool

@@ -1,0 +1,185 @@
+"""Joining a queue, waiting in it, and giving its quota back."""
+
+import time
+from contextlib import suppress
+
+from django.db.models import QuerySet
+
+from workflows_app import config, environment
+from workflows_app.cluster.errors import ClusterError, Forbidden, Invalid, Unavailable
+from workflows_app.cluster.write import apply
+from workflows_app.core.checkers import pods
+from workflows_app.core.engine.state import Stage
+from workflows_app.core.moments import parse_moment
+from workflows_app.core.objects import Json
+from workflows_app.core.queues.admission import EntryState
+from workflows_app.core.queues.demand import pod_demand
+from workflows_app.core.queues.effects import (
+    AwaitStanding,
+    JoinQueue,
+    RemovePods,
+    ReturnQuota,
+    Standing,
+    Wanted,
+)
+from workflows_app.core.queues.eligibility import constraints_of
+from workflows_app.core.queues.gang import exceeds_namespace_quota
+from workflows_app.core.queues.room import Shape, holds_resources
+from workflows_app.models import EffectRow, ManagedResource
+from workflows_app.models.queues import QueueEntry
+from workflows_app.services.concurrency import attempt_each, raise_first
+from workflows_app.services.database import lock_installation, writing
+from workflows_app.services.effects.context import Again, Context, EffectFailed, called_off
+from workflows_app.services.effects.registry import performs
+from workflows_app.services.errors import Missing
+from workflows_app.services.keeper import evidence, removal
+from workflows_app.services.keeper.ownership import stands_for
+from workflows_app.services.queues import policies
+from workflows_app.services.queues.admission import admit_waiting
+from workflows_app.services.sightings import read_many
+
+SCHEDULING_GRACE_SECONDS = environment.seconds("PULLCORD_SCHEDULING_GRACE", 120)
+# Nothing tells of room that other workloads free, so a pass is repeated this often while any job waits.
+_RECONSIDER_SECONDS = 2
+_LONGEST_SILENCE_SECONDS = 5
+_TRIES_FOR_ACCOUNT, _TRIES_FOR_PHASE = 30, 15
+
+
+def _entry(context: Context) -> QuerySet[QueueEntry]:
+    return QueueEntry.objects.filter(run=context.run, node=context.row.node)
+
+
+def _shape(context: Context, wanted: Wanted) -> Shape:
+    """A dry run adds what the cluster would, such as default requests and overhead, and finds bad pods."""
+    try:
+        spec = apply(context.cluster, wanted.pod, dry_run=True)["spec"]
+    except (Forbidden, Invalid) as error:
+        too_early = 'serviceaccount "default" not found' in str(error)
+        if exceeds_namespace_quota(str(error)) or (too_early and context.row.claims < _TRIES_FOR_ACCOUNT):
+            delay = min(_LONGEST_SILENCE_SECONDS, 0.1 * context.row.claims)
+            raise Again(delay, f"Waiting for its namespace: {error}") from error
+        raise EffectFailed(type(error).__name__, f"Pod set {wanted.name} was refused: {error}") from error
+    return Shape(
+        name=wanted.name, replicas=wanted.replicas, request=pod_demand(spec), constraints=constraints_of(spec)
+    )
+
+
+@performs(JoinQueue)
+def join_queue(context: Context, effect: JoinQueue) -> Json:
+    row, now = context.row, time.time()
+    shapes = [_shape(context, wanted).model_dump() for wanted in effect.pod_sets]
+    afresh = {"ticket": effect.ticket, "shapes": shapes, "asked_at": now, "considered_at": 0}
+    afresh |= Standing().model_dump()
+    with writing():
+        lock_installation()
+        # A worker that stalled past its lease must not queue a job that has left since.
+        if not EffectRow.objects.filter(pk=row.pk, claims=row.claims).exists():
+            raise called_off()
+        try:
+            policies.require(effect.queue)
+        except Missing as error:
+            raise EffectFailed("NoSuchQueue", str(error)) from error
+        if _entry(context).exists():
+            _entry(context).exclude(ticket=effect.ticket).update(**afresh)
+        else:
+            QueueEntry.objects.create(
+                run=context.run,
+                node=row.node,
+                template=context.run.nodes.values_list("template", flat=True).get(number=row.node),
+                queue=effect.queue,
+                priority=effect.priority,
+                queued_at=now,
+                **afresh,
+            )
+    return {"grace": SCHEDULING_GRACE_SECONDS}
+
+
+@performs(AwaitStanding)
+def await_standing(context: Context, effect: AwaitStanding) -> Json | None:
+    entry, now, trouble = _entry(context).filter(ticket=effect.ticket), time.time(), ""
+    waiting = entry.filter(state=EntryState.WAITING)
+    with writing():
+        waiting.update(asked_at=now)
+    if waiting.filter(considered_at__lt=now - _RECONSIDER_SECONDS).exists():
+        try:
+            admit_waiting(context.cluster, context.run.cluster)
+        except Unavailable as error:
+            trouble = f"Waiting for the cluster: {error}"
+    stored = entry.values(*Standing.model_fields).first()
+    if stored is None or stored["state"] in (EntryState.LEAVING, EntryState.RESTING):
+        return None
+    standing = Standing.model_validate(stored)
+    if standing != effect.known:
+        return standing.model_dump(mode="json")
+    is_admitted = standing.state is EntryState.ADMITTED
+    raise Again(_LONGEST_SILENCE_SECONDS if is_admitted else min(1 + standing.place / 4, 5), trouble)
+
+
+def _is_overdue(pod: Json) -> bool:
+    due = pod["metadata"].get("deletionTimestamp")
+    return bool(due) and time.time() > parse_moment(due) + config.BLOCKED_AFTER_SECONDS
+
+
+def _clear(context: Context, names: list[str], others_too: bool) -> bool:
+    """Waits while pods run. False if one is stuck, as on a node that no longer answers."""
+    listed = ManagedResource.objects.filter(tracker__run=context.run, node=context.row.node, kind="Pod")
+    entries = list(listed if others_too else listed.filter(name__in=names))
+    found = read_many(context.cluster, [entry.ref for entry in entries])
+    raise_first(found.values())
+    present = [
+        (entry, pod)
+        for entry in entries
+        if isinstance(pod := found[entry.ref], dict) and stands_for(entry, pod)
+    ]
+    named, patient = set(names), context.row.claims < _TRIES_FOR_PHASE
+
+    def must_go(pod: Json) -> bool:
+        # A pod's phase follows its main container by a moment, and an ended pod may be wanted for debugging.
+        about_to_end = patient and "terminated" in pods.main_state(pod)
+        return pod["metadata"]["name"] in named or (holds_resources(pod) and not about_to_end)
+
+    going = [(entry, pod) for entry, pod in present if must_go(pod)]
+    evidence.save(context, [pair for pair in going if not pair[0].logs_saved], with_events=False)
+    raise_first(attempt_each(lambda pair: removal.remove(context.cluster, pair[1]), going))
+    running = [pod for _, pod in present if holds_resources(pod)]
+    if not all(map(_is_overdue, running)):
+        raise Again(min(1.0, 0.05 * context.row.claims))
+    return not running
+
+
+def _clear_across_outages(context: Context, names: list[str], others_too: bool) -> bool:
+    try:
+        return _clear(context, names, others_too)
+    except Unavailable as error:
+        # An ending run moves on to its cleanup, which shows what is unknown.
+        if Stage(context.run.stage).is_ending:
+            return False
+        raise Again(_RECONSIDER_SECONDS, f"Waiting for the cluster: {error}") from error
+
+
+@performs(RemovePods)
+def remove_pods(context: Context, effect: RemovePods) -> None:
+    _clear_across_outages(context, effect.names, others_too=False)
+
+
+@performs(ReturnQuota)
+def return_quota(context: Context, effect: ReturnQuota) -> None:
+    entry = _entry(context) if effect.for_good else _entry(context).filter(ticket=effect.ticket)
+    holding = entry.filter(state__in=[state for state in EntryState if state.holds_quota])
+    with writing():
+        lock_installation()
+        entry.filter(state=EntryState.WAITING).update(state=EntryState.RESTING, place=0)
+        held = holding.update(state=EntryState.LEAVING)
+    if held and not _clear_across_outages(context, effect.names, others_too=True):
+        if effect.for_good or Stage(context.run.stage).is_ending:
+            return  # The quota comes back when the run's cleanup has seen the pods gone.
+        raise Again(_RECONSIDER_SECONDS, "Waiting for its pods to end before it is queued again.")
+    with writing():
+        lock_installation()
+        if effect.for_good:
+            entry.delete()
+        else:
+            entry.update(state=EntryState.RESTING)
+    # The waiting jobs ask again by themselves.
+    with suppress(ClusterError):
+        admit_waiting(context.cluster, context.run.cluster)

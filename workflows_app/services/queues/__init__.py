@@ -1,0 +1,1 @@
+"""Queues: their settings, their state, and admission."""

@@ -1,0 +1,39 @@
+"""Making, changing and deleting queues."""
+
+from dataclasses import asdict
+
+from workflows_app.core.queues.admission import DEFAULT_QUEUE, Policy
+from workflows_app.core.suggestions import did_you_mean
+from workflows_app.models.queues import Queue, QueueEntry
+from workflows_app.services.database import lock_installation, writing
+from workflows_app.services.errors import Missing, WrongState
+
+
+def policies() -> dict[str, Policy]:
+    stored = {row.name: Policy(row.quota, row.preemption, row.max_overtakes) for row in Queue.objects.all()}
+    return {DEFAULT_QUEUE: Policy(), **stored}
+
+
+def require(name: str) -> None:
+    if name not in (known := policies()):
+        hint = did_you_mean(name, known) or "; make it with `pullcord queue set`."
+        raise Missing(f"There is no queue {name[:80]!r}{hint}")
+
+
+def store(name: str, policy: Policy) -> None:
+    """Admitted jobs go on, also over a lowered quota. Waiting ones are considered afresh."""
+    with writing():
+        lock_installation()
+        Queue.objects.update_or_create(name=name, defaults=asdict(policy))
+        QueueEntry.objects.filter(queue=name).update(considered_at=0)
+
+
+def delete(name: str) -> None:
+    """`default` only loses its settings."""
+    with writing():
+        lock_installation()
+        require(name)
+        jobs = QueueEntry.objects.filter(queue=name, run__active=True).count()
+        if jobs and name != DEFAULT_QUEUE:
+            raise WrongState(f"The queue {name} still has jobs ({jobs}): wait for them, or abort their runs.")
+        Queue.objects.filter(name=name).delete()
