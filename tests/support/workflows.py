@@ -1,6 +1,5 @@
 """Builds workflows whose pods behave the same on real and on simulated nodes."""
 
-
 IMAGE = "busybox:1.36"
 FOREVER = 100_000
 

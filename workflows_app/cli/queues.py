@@ -34,8 +34,13 @@ def _loads(subject: Json) -> list[str]:
 def _table(queues: list[Json]) -> str:
     header = ["NAME", "QUOTA", "PREEMPTION", "OVERTAKES", "ADMITTED", "WAITING", "DEMAND"]
     rows = [
-        [queue["name"], _resources(queue["quota"]), "yes" if queue["preemption"] else "no"]
-        + [str(queue["maxOvertakes"]), *_loads(queue)]
+        [
+            queue["name"],
+            _resources(queue["quota"]),
+            "yes" if queue["preemption"] else "no",
+            str(queue["maxOvertakes"]),
+            *_loads(queue),
+        ]
         for queue in queues
     ]
     return terminal.table([header, *rows])
@@ -49,8 +54,15 @@ def _show(queue: Json, output: options.Format) -> None:
     if queue["jobs"]:
         levels = [[str(level["priority"]), *_loads(level)] for level in queue["priorities"]]
         jobs = [
-            [short_id(job["run"]), job["template"], str(job["priority"]), job["state"]]
-            + [str(job["place"] or "-"), _resources(job["demand"]), job["message"]]
+            [
+                short_id(job["run"]),
+                job["template"],
+                str(job["priority"]),
+                job["state"],
+                str(job["place"] or "-"),
+                _resources(job["demand"]),
+                job["message"],
+            ]
             for job in queue["jobs"]
         ]
         terminal.say("\n" + terminal.table([["PRIORITY", "ADMITTED", "WAITING", "DEMAND"], *levels]))
