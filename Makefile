@@ -11,7 +11,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DASHBOARD := workflows_app/dashboard/index.html
 NODE_MODULES := frontend/node_modules/.package-lock.json
-FRONTEND := $(shell find frontend -name node_modules -prune -o -name __pycache__ -prune -o -type f -print)
+FRONTEND := $(shell find frontend examples -name node_modules -prune -o -name __pycache__ -prune -o -type f -print)
 CHECKS := check-types check-frontend check-style check-layers check-migrations
 
 # npm exports NODE as the path of its own program, so only the command line may set these.

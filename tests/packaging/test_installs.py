@@ -1,0 +1,90 @@
+"""pullcord as its users install it: in an environment of its own, used from outside the checkout."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.support.waiting import wait_for
+
+ROOT = Path(__file__).parents[2]
+UV = [sys.executable, "-m", "uv"]
+
+
+def run(*command, cwd=ROOT, **options):
+    __tracebackhide__ = True
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=600, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def from_a_wheel(python, folder):
+    # Built in a copy, as the build replaces the dashboard that other tests are serving.
+    source = folder / "source"
+    for name in run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0"):
+        if (ROOT / name).is_file():
+            (source / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, source / name)
+    if (ROOT / "frontend/node_modules").is_dir():
+        (source / "frontend/node_modules").symlink_to(ROOT / "frontend/node_modules")
+    run(*UV, "build", "--wheel", "--python", sys.executable, "--out-dir", folder / "dist", source)
+    shutil.rmtree(source)
+    (wheel,) = (folder / "dist").glob("*.whl")
+    # The pins only choose versions here: what is installed is what the wheel asks for.
+    run(*UV, "pip", "install", "--python", python, "--constraints", "requirements.txt", wheel)
+
+
+def from_git(python, folder):
+    # uv only saves pip the time of fetching the dependencies.
+    run(*UV, "pip", "install", "--python", python, "--requirements", "requirements.txt")
+    head = run("git", "rev-parse", "HEAD").strip()
+    pip = [sys.executable, "-m", "pip", "--python", python]
+    run(*pip, "install", "--no-cache-dir", f"git+{ROOT.as_uri()}@{head}", cwd=folder)
+
+
+def assert_serves_the_dashboard(url):
+    with httpx.Client(base_url=url, trust_env=False, timeout=60) as http:
+        page = http.get("/")
+        assert page.status_code == 200, page.text
+        assets = set(re.findall(r'(?:src|href)="(/[^"]+)"', page.text))
+        assert {".js", ".css"} <= {Path(asset).suffix for asset in assets}
+        for asset in assets:
+            reply = http.get(asset)
+            assert reply.status_code == 200, asset
+            assert reply.content
+            assert "html" not in reply.headers["content-type"]
+
+
+@pytest.mark.parametrize("install", [from_a_wheel, from_git])
+def test_an_installation_runs_an_example_and_serves_the_dashboard(install, sandbox, namespace, tmp_path):
+    venv, output = tmp_path / "venv", tmp_path / "serve.log"
+    run(sys.executable, "-m", "venv", "--without-pip", venv)
+    install(venv / "bin/python", tmp_path)
+    (example,) = venv.glob("lib/*/site-packages/workflows_app/examples/hello.yaml")
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+    settings = {"KUBECONFIG": str(sandbox.kubeconfig), "PULLCORD_HOME": str(tmp_path / "home")}
+    pullcord, outside = venv / "bin/pullcord", {"cwd": tmp_path, "env": inherited | settings}
+
+    result = json.loads(run(pullcord, "run", example, "-n", namespace, "-o", "json", **outside))
+    assert (result["phase"], result["receipt"]["verified"]) == ("Succeeded", True)
+    assert [entry["outcome"] for entry in result["receipt"]["entries"]] == ["deleted"] * 3
+
+    with (
+        output.open("w") as log,
+        subprocess.Popen([pullcord, "serve", "--port", "0"], stdout=log, stderr=log, **outside) as server,
+    ):
+
+        def address():
+            assert server.poll() is None, output.read_text()
+            return re.search(r"pullcord is at (\S+)\n", output.read_text())
+
+        try:
+            assert_serves_the_dashboard(wait_for(address, 90, what="the server")[1])
+        finally:
+            server.kill()
