@@ -13,6 +13,7 @@ DEBIAN_PACKAGES = {
     "iproute2": "ip",
     "iptables": "iptables",
     "conntrack": "conntrack",
+    "stress-ng": "stress-ng",
     "util-linux": "unshare",
 }
 

@@ -4,17 +4,22 @@ import hashlib
 import io
 import json
 import platform
+import re
 import subprocess
 import tarfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from workflows_app.core.faults.image import SANDBOX_FAULT_IMAGE
 from workflows_app.sandbox.errors import SandboxError
 from workflows_app.sandbox.packages import locate
 
 PAUSE_IMAGE = "localhost/pause:1"
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+_FAULT_PROGRAMS = ("iptables", "ip6tables", "tc", "getent", "stress-ng")
+# iptables loads these by name, so ldd does not list them.
+_IPTABLES_EXTENSIONS = ("libxt_standard.so", "libxt_statistic.so")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +35,7 @@ def node_images() -> list[Image]:
     return [
         Image(["busybox:1.36", "busybox:latest"], [busybox], ["sh"]),
         Image([PAUSE_IMAGE], [busybox], ["sh", "-c", "trap exit TERM; sleep 2147483647 & wait"]),
+        Image([SANDBOX_FAULT_IMAGE], [busybox, _fault_layer()], ["sh"], ["PATH=/usr/sbin:/bin"]),
     ]
 
 
@@ -78,6 +84,22 @@ def _busybox_layer() -> bytes:
         _add(archive, "bin/busybox", content=busybox.read_bytes())
         for applet in sorted(applets):
             _add(archive, f"bin/{applet}", kind=tarfile.SYMTYPE, target="busybox")
+    return layer.getvalue()
+
+
+def _fault_layer() -> bytes:
+    files = {f"/usr/sbin/{name}": path for name in _FAULT_PROGRAMS if (path := locate(name))}
+    for extension in _IPTABLES_EXTENSIONS:
+        for pattern in ("lib*/xtables", "lib/*/xtables"):
+            files |= {str(path): path for path in Path("/usr").glob(f"{pattern}/{extension}")}
+    linked = subprocess.run(["ldd", *files.values()], capture_output=True, text=True).stdout
+    files |= {library: Path(library) for library in re.findall(r"(/\S+) \(0x", linked)}
+    layer = io.BytesIO()
+    with tarfile.open(fileobj=layer, mode="w") as archive:
+        for folder in sorted({parent for name in files for parent in Path(name).parents[:-1]}):
+            _add(archive, str(folder)[1:], kind=tarfile.DIRTYPE)
+        for name, path in files.items():
+            _add(archive, name[1:], content=path.read_bytes())
     return layer.getvalue()
 
 

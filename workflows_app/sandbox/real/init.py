@@ -7,6 +7,7 @@ import sys
 import threading
 from pathlib import Path
 
+from workflows_app.core.faults.image import HAS_FAULT_IMAGE
 from workflows_app.sandbox.control_plane import KUBECONFIG, NODE_IP, start_api_server, start_controllers
 from workflows_app.sandbox.errors import SandboxError
 from workflows_app.sandbox.probe import Probe
@@ -34,6 +35,7 @@ def main(programs: Path, listener: socket.socket, cgroup: str) -> None:
 
     start_controllers(processes, PROGRAMS, Probe(state))
     kubelet = ["--config=kubelet.json", f"--root-dir={STATE}/kubelet", f"--node-ip={NODE_IP}"]
+    kubelet.append(f"--node-labels={HAS_FAULT_IMAGE}=true")
     processes.start("kubelet", [PROGRAMS / "kubelet", KUBECONFIG, *kubelet])
     services = ["--proxy-mode=iptables", f"--cluster-cidr={POD_NETWORK}", "--conntrack-max-per-core=0"]
     processes.start(

@@ -1,0 +1,4 @@
+"""The fault image that the sandbox's real node brings with it, and the node label that says so."""
+
+SANDBOX_FAULT_IMAGE = "localhost/pullcord-fault:1"
+HAS_FAULT_IMAGE = "sandbox.pullcord.dev/fault-image"
