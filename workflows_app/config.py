@@ -4,9 +4,32 @@ import os
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from pydantic import ValidationError
+
 from workflows_app import environment
 from workflows_app.core import expressions
 from workflows_app.core.engine.tuning import Tuning
+from workflows_app.core.templates.workflow import Safety
+
+
+def _safety() -> Safety:
+    most, least = "PULLCORD_SAFETY_MAX_TARGETS", "PULLCORD_SAFETY_MIN_HEALTHY"
+    try:
+        return Safety(
+            namespaces=environment.names("PULLCORD_SAFETY_NAMESPACES"),
+            max_targets=environment.count(most, 1) if os.environ.get(most) else None,
+            min_healthy=os.environ.get(least) or None,
+        )
+    except ValidationError:
+        raise environment.BadSetting(f"{least} must be a count such as 3, or a percentage such as 50%") from None
+
+
+def _switch(name: str) -> bool:
+    text = os.environ.get(name, "").lower()
+    if text not in ("", "0", "1", "false", "true"):
+        raise environment.BadSetting(f"{name} must be true or false, not {text!r}")
+    return text in ("1", "true")
+
 
 TUNING = Tuning(
     limits=environment.limits(),
@@ -19,6 +42,16 @@ WATCH_SILENCE_SECONDS = environment.seconds("PULLCORD_WATCH_SILENCE", 30)
 BLOCKED_AFTER_SECONDS = environment.seconds("PULLCORD_BLOCKED_AFTER", 10)
 EFFECTS_PER_RUN = environment.count("PULLCORD_EFFECTS_PER_RUN", 10)
 EFFECT_THREADS = environment.count("PULLCORD_EFFECT_THREADS", 24)
+
+SAFETY = _safety()
+DELEGATE_FAULTS = _switch("PULLCORD_DELEGATE_FAULTS")
+FAULT_IMAGE = os.environ.get("PULLCORD_FAULT_IMAGE", "")
+# The kubelet refuses capitals in an image's name: it stops the container, and pulls and starts nothing.
+INERT_IMAGE = os.environ.get("PULLCORD_INERT_IMAGE") or "pullcord.invalid/POD-FAILURE"
+HELPER_NAMESPACE = os.environ.get("PULLCORD_HELPER_NAMESPACE", "")
+INJECTION_SECONDS = environment.seconds("PULLCORD_INJECTION_TIMEOUT", 300)
+UNDO_SECONDS = environment.seconds("PULLCORD_UNDO_TIMEOUT", 30)
+NAMESPACE_TTL_SECONDS = environment.seconds("PULLCORD_NAMESPACE_TTL", 900)
 
 REDIS_URL = os.environ.get("REDIS_URL")
 if REDIS_URL and urlsplit(REDIS_URL).scheme not in ("redis", "rediss"):

@@ -8,6 +8,7 @@ class Installation(models.Model):
 
     uid = models.UUIDField(default=uuid.uuid4)
     key_fingerprint = models.CharField(max_length=64)
+    halt = models.JSONField(null=True)  # who halted it, why and when
 
 
 class Presence(models.Model):

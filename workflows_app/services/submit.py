@@ -22,7 +22,8 @@ from workflows_app.core.objects import Json
 from workflows_app.core.redaction import MASK
 from workflows_app.core.templates.workflow import Definition
 from workflows_app.models import ResourceTracker, Revision, Run, Workflow
-from workflows_app.services import broker, events, preflight, runtime, sweep
+from workflows_app.models.faults import LockClaim
+from workflows_app.services import broker, events, halting, preflight, runtime, sweep
 from workflows_app.services.database import lock_installation, writing
 from workflows_app.services.errors import BadRequest, WrongState
 from workflows_app.services.plans import plan_of, redactor_for
@@ -59,6 +60,8 @@ def _start(definition: Definition, params: Json, namespace: str, by: str, key: s
         lock_installation()
         if key and (earlier := Run.objects.filter(idempotency_key=key).first()):
             return earlier
+        if halted := halting.refusal():
+            raise WrongState(halted)
         revision = _revision(definition, namespace, params)
         run = Run.objects.create(
             id=run_id,
@@ -79,6 +82,7 @@ def _start(definition: Definition, params: Json, namespace: str, by: str, key: s
             updated_at=now,
         )
         ResourceTracker.objects.create(run=run, cluster=cluster_id)
+        LockClaim.objects.bulk_create(LockClaim(run=run, name=name) for name in dict.fromkeys(plan.spec.locks))
         events.record(run, shown_before={})
         transaction.on_commit(partial(broker.send_reconcile, run.id))
     return run

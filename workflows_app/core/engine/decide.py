@@ -18,6 +18,7 @@ from workflows_app.core.engine.state import (
 )
 from workflows_app.core.engine.tree import Tree
 from workflows_app.core.engine.workspace import Decision, Request, Snapshot, Workspace
+from workflows_app.core.locks import AwaitLocks
 
 Inbox = Sequence[tuple[int, int, Signal]]  # the signal's id, its node, and itself
 
@@ -89,7 +90,7 @@ class _Course:
         if run.abort and not run.stage.is_ending:
             self._revert(_abort_verdict(run.abort))
         elif run.stage is Stage.NEW:
-            self._prepare()
+            self._await_locks() if self.spec.locks else self._prepare()
         elif not run.stage.is_ending:
             self._follow_entry(overdue)
         elif run.stage is Stage.STOPPING:
@@ -107,9 +108,11 @@ class _Course:
             self.run.message = signal.message
         if not isinstance(signal, Outcome):
             return
-        if signal.is_of(CreateNamespace) and stage is Stage.PREPARING:
+        if (signal.is_of(CreateNamespace) or signal.is_of(AwaitLocks)) and stage is Stage.PREPARING:
             if signal.failure:
                 self._revert(Verdict(Phase.FAILED, signal.failure.reason, signal.failure.message))
+            elif self.control.awaits_locks:
+                self._prepare()
             else:
                 self._start()
         elif signal.is_of(Revert) and stage is Stage.REVERTING:
@@ -120,7 +123,14 @@ class _Course:
             self._publish_verdict()
             self.run.stage, self.run.cleanup_state = Stage.DONE, CleanupState.COMPLETE
 
+    def _await_locks(self) -> None:
+        self.run.stage, self.run.reason = Stage.PREPARING, "AwaitingLock"
+        self.run.message = f"Waiting for the lock {', '.join(self.spec.locks)}."
+        self.control.awaits_locks, self.control.due_at = True, self.now + self.spec.timeout
+        self._request(AwaitLocks())
+
     def _prepare(self) -> None:
+        self.control.awaits_locks = False
         self.run.started_at, self.control.due_at = self.now, self.now + self.spec.timeout
         if self.spec.ephemeral_namespace:
             self.run.stage = Stage.PREPARING
@@ -153,7 +163,8 @@ class _Course:
             self._revert(Verdict(Phase.SUCCEEDED, "Completed"))
         elif overdue:
             limit = format_duration(self.spec.timeout)
-            self._revert(Verdict(Phase.FAILED, "Timeout", f"The run did not finish within {limit}."))
+            message = f"The run did not finish within {limit}. {self.run.message}".strip()
+            self._revert(Verdict(Phase.FAILED, "Timeout", message))
         elif self.control.has_parked and not self.run.paused:
             self.control.has_parked = False
             for node in self.workspace.parked_nodes():
@@ -181,7 +192,8 @@ class _Course:
         return self.control.verdict
 
     def _exit(self) -> None:
-        if self.spec.on_exit is None:
+        # Without its locks, onExit would run beside the run that holds them.
+        if self.spec.on_exit is None or self.control.awaits_locks:
             self._release()
             return
         self.run.stage, self.control.due_at = Stage.EXITING, self.now + self.spec.on_exit_timeout

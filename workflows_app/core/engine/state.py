@@ -90,6 +90,7 @@ class RunControl(BaseModel):
     exit_root: int | None = None
     due_at: float | None = None  # the end of the present stage: a timeout, or the hold
     has_parked: bool = False
+    awaits_locks: bool = False
 
 
 class RunState(BaseModel):

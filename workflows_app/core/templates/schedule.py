@@ -11,7 +11,6 @@ from workflows_app.core.fields import Name, Schema
 from workflows_app.core.moments import format_moment
 from workflows_app.core.objects import Json
 from workflows_app.core.templates.base import Nature, Reference, Template
-from workflows_app.core.templates.fault import FAULT_TEMPLATES
 from workflows_app.core.timetable import Timetable, next_slot
 
 FIRE = "fire"
@@ -76,15 +75,6 @@ class Schedule(Template):
 
     def references(self) -> list[Reference]:
         return [(("schedule", "template"), self.schedule.template)] if self.schedule.template else []
-
-    def unsupported(self) -> list[str]:
-        return [
-            missing
-            for kind, fault in self.schedule.faults.items()
-            for missing in FAULT_TEMPLATES[kind]
-            .model_construct(template_type=kind, fault=fault)
-            .unsupported()
-        ]
 
     @classmethod
     def inner_templates(cls, source: Json) -> list[Json]:

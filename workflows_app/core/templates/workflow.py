@@ -42,8 +42,11 @@ class Safety(Schema):
     namespaces: list[str] = Field(default_factory=list)
     """Namespaces that the run may touch besides its own."""
     max_targets: int | None = Field(None, ge=1)
+    """The most pods that may be under a fault at once."""
     min_healthy: CountOrPercent | None = None
+    """How many ready pods a fault must leave alone."""
     healthy_selector: PodSelector | None = None
+    """The pods that `minHealthy` counts; by default those of the fault's own selector."""
 
 
 class GarbageCollection(Schema):
@@ -65,18 +68,13 @@ class WorkflowSpec(Schema):
     keep_on_failure: Duration | None = None
     """How long a failed run's objects stay for debugging."""
     locks: list[Name] = Field(default_factory=list)
+    """Names that only one run holds at a time; the others wait in order."""
     cron: Cron | None = None
     safety: Safety = Field(default_factory=Safety)
     gc: GarbageCollection | None = None
 
     def unsupported(self) -> list[str]:
-        options = {
-            "locks": self.locks,
-            "cron": self.cron,
-            "gc": self.gc,
-            "safety.maxTargets": self.safety.max_targets,
-            "safety.minHealthy": self.safety.min_healthy is not None,
-        }
+        options = {"cron": self.cron, "gc": self.gc}
         return [name for name, used in options.items() if used]
 
 

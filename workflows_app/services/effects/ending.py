@@ -4,6 +4,7 @@ from workflows_app.core.engine.effects import Clean, Collect, Lane, Prune, Rever
 from workflows_app.core.engine.state import RUN_ITSELF
 from workflows_app.models import Change, EffectRow, ManagedResource, Settlement
 from workflows_app.models.keeper import UNSETTLED
+from workflows_app.services import namespace_renewal
 from workflows_app.services.database import locked_run, writing
 from workflows_app.services.effects.context import Again, Context, EffectFailed
 from workflows_app.services.effects.registry import performs
@@ -60,6 +61,7 @@ def clean(context: Context, effect: Clean) -> None:
         raise Again(_SOON)
     if effect.keep_objects:
         cleanup.hold(context, list(entries))
+        namespace_renewal.renew(entries, beyond=context.plan.spec.keep_on_failure or 0)
         entries = entries.none()
     else:
         cleanup.delete_pass(context, list(entries.order_by("-pk")))

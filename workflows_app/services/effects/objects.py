@@ -6,6 +6,8 @@ from workflows_app.core import marks
 from workflows_app.core.engine.effects import ApplyObjects, CreateNamespace, Look, Survey
 from workflows_app.core.engine.signals import Delay, Sighting
 from workflows_app.core.objects import Json, ObjectRef, dig
+from workflows_app.models import ManagedResource
+from workflows_app.services import namespace_renewal
 from workflows_app.services.effects.context import Again, Context
 from workflows_app.services.effects.registry import performs
 from workflows_app.services.keeper.dispatch import Dispatch
@@ -33,6 +35,7 @@ def create_namespace(context: Context, effect: CreateNamespace) -> None:
     labels = {**_inherited_labels(context), marks.RUN: str(context.run.id)}
     manifest = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": effect.name, "labels": labels}}
     Dispatch(context, ApplyObjects(manifests=[manifest], namespace=effect.name), ephemeral=True).run()
+    namespace_renewal.renew(ManagedResource.objects.filter(tracker__run=context.run, name=effect.name))
     try:
         # Until its controller has made the account, the namespace refuses pods.
         if get(context.cluster, ObjectRef("v1", "ServiceAccount", effect.name, "default")) is None:

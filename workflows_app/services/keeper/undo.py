@@ -20,6 +20,7 @@ from workflows_app.services.effects.context import Again, Context, EffectFailed,
 from workflows_app.services.effects.registry import Undone, undoer_of
 
 _RETRIES = Backoff(duration=1, cap=30)
+_FIRST_TRY = "firstTry"
 
 
 def _change(context: Context, subject: Known) -> Change:
@@ -99,6 +100,15 @@ def settle(change: Change, undone: Undone) -> None:
         change.save(update_fields=["outcome", "message", "undoing_effect", "retry_at", "tries"])
 
 
+def seconds_since_first_try(change: Change) -> float:
+    """For an undo that has to wait. The moment is kept beside its record."""
+    if _FIRST_TRY not in change.undo:
+        change.undo[_FIRST_TRY] = time.time()
+        with writing():
+            change.save(update_fields=["undo"])
+    return time.time() - float(change.undo[_FIRST_TRY])
+
+
 def _take(context: Context, change_id: int) -> Change | None:
     """Not while it is still being made, nor while another effect is undoing it."""
     busy = EffectRow.objects.filter(run=context.run, claimed_until__isnull=False).exclude(pk=context.row.pk)
@@ -116,6 +126,7 @@ def _attempt(context: Context, change: Change) -> Undone:
     try:
         return undoer(context, change, kind.model_validate(change.undo))
     except Again as again:
+        change.retry_at = time.time() + again.delay
         return Undone(Settlement.PENDING, again.message)
     except Unavailable as error:
         return Undone(Settlement.UNVERIFIED, str(error))

@@ -1,0 +1,51 @@
+"""The Chaos Mesh object that stands for a fault, and what its status says."""
+
+import math
+
+from workflows_app.core.checkers.base import true_condition
+from workflows_app.core.engine.effects import Known
+from workflows_app.core.faults.injection import Inject
+from workflows_app.core.faults.safety import PROTECTED
+from workflows_app.core.objects import Json, dig
+
+API_VERSION = "chaos-mesh.org/v1alpha1"
+
+
+def _narrowed(choice: Json, drawn: list[Known], namespace: str) -> Json:
+    """To exactly the pods that were drawn here, so that the limits on them hold."""
+    rest = {key: value for key, value in choice.items() if key != "value"}
+    pods: dict[str, list[str]] = {}
+    for pod in drawn:
+        pods.setdefault(pod.ref.namespace, []).append(pod.ref.name)
+    if pods:
+        return {**rest, "mode": "all", "selector": {"namespaces": list(pods), "pods": pods}}
+    # Those of a remote cluster cannot be seen from here.
+    selector = choice["selector"]
+    unprotected = {"key": PROTECTED, "operator": "NotIn", "values": ["true"]}
+    narrower = {
+        "namespaces": selector.get("namespaces") or list(selector.get("pods") or [namespace]),
+        "expressionSelectors": [*selector.get("expressionSelectors", []), unprotected],
+    }
+    return {**choice, "selector": {**selector, **narrower}}
+
+
+def spec_of(effect: Inject, now: float) -> Json:
+    spec = {**effect.body, "duration": f"{max(1, math.ceil(effect.expires_at - now))}s"}
+    if "selector" in spec and effect.kind != "PhysicalMachineChaos":
+        spec = _narrowed(spec, effect.draw.targets, effect.namespace)
+    if effect.kind == "NetworkChaos" and "target" in spec:
+        spec["target"] = _narrowed(spec["target"], effect.draw.peers, effect.namespace)
+    return spec
+
+
+def why_not_injected(live: Json) -> str:
+    """Empty once it is."""
+    if true_condition(live, "Selected") and true_condition(live, "AllInjected"):
+        return ""
+    records = dig(live, "status", "experiment", "containerRecords") or []
+    failures = [event for record in records for event in record.get("events") or [] if event["type"] == "Failed"]
+    if failures:
+        return f"Chaos Mesh reports: {failures[-1].get('message')}"
+    if not dig(live, "status", "conditions"):
+        return "Chaos Mesh has not reacted; is its controller running?"
+    return "Chaos Mesh is injecting it." if records else "Chaos Mesh has selected no target."

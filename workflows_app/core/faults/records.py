@@ -1,0 +1,60 @@
+"""A fault's undo record. The database has a copy, and so has the object that carries the fault."""
+
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, Field, ValidationError
+
+from workflows_app.core.faults.methods import Method
+from workflows_app.core.objects import Json, dig
+
+ANNOTATION_PREFIX = "fault.pullcord.dev/"
+
+
+class FaultRecord(BaseModel):
+    id: str = Field(pattern=r"^[a-z0-9-]{1,20}$")
+    method: Method
+    run: str
+    expires_at: float
+    # Tells the object from a copy of it, which has the annotation but not the fault.
+    subject: str
+    images: dict[str, str] = Field(default_factory=dict)  # what a pod-failure replaced, by container
+    inert_image: str = ""
+
+    @property
+    def key(self) -> str:
+        return ANNOTATION_PREFIX + self.id
+
+    @property
+    def annotation(self) -> dict[str, str]:
+        return {self.key: self.model_dump_json(exclude_defaults=True)}
+
+
+class Reversal(NamedTuple):
+    """How far an undo got, in the receipt's words."""
+
+    outcome: Literal["pending", "restored", "deleted", "kept", "blocked"]
+    message: str = ""
+
+
+def subject_of(live: Json) -> str:
+    """A Chaos Mesh object is annotated before it has a UID, but its name is unique to the step."""
+    metadata = live["metadata"]
+    return str(metadata["uid"] if live["kind"] == "Pod" else f"{metadata['namespace']}/{metadata['name']}")
+
+
+def records_on(live: Json) -> list[FaultRecord]:
+    records = []
+    for key, text in (dig(live, "metadata", "annotations") or {}).items():
+        if key.startswith(ANNOTATION_PREFIX):
+            with suppress(ValidationError):
+                records.append(FaultRecord.model_validate_json(text))
+    return [record for record in records if record.subject == subject_of(live)]
+
+
+def carries(live: Json, fault_id: str) -> bool:
+    return any(record.id == fault_id for record in records_on(live))
+
+
+def container_name(fault_id: str) -> str:
+    return f"pullcord-{fault_id}"

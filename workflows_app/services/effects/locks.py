@@ -1,0 +1,18 @@
+"""A lock belongs to the earliest unfinished run that asked for it. With one order for all, none can deadlock."""
+
+from workflows_app.core.locks import AwaitLocks
+from workflows_app.core.marks import short_id
+from workflows_app.models.faults import LockClaim
+from workflows_app.services.effects.context import Again, Context
+from workflows_app.services.effects.registry import performs
+
+_POLL_SECONDS = 0.25
+
+
+@performs(AwaitLocks)
+def await_locks(context: Context, effect: AwaitLocks) -> None:
+    unfinished = LockClaim.objects.filter(run__cluster=context.run.cluster, run__finished_at=None)
+    for claim in LockClaim.objects.filter(run=context.run).order_by("pk"):
+        if ahead := unfinished.filter(name=claim.name, pk__lt=claim.pk).order_by("pk").first():
+            message = f"Waiting for the lock {claim.name}, behind run {short_id(str(ahead.run_id))}."
+            raise Again(_POLL_SECONDS, "" if message == context.run.message else message)

@@ -1,0 +1,1 @@
+"""Injecting and reverting faults. `reversal`, `sweeper` and what they import need no database."""

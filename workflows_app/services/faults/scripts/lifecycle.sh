@@ -1,0 +1,31 @@
+# Follows a script that defines inject, hold and undo. The container does nothing until it is armed, so
+# one that starts after its step has ended is harmless.
+# Exit codes: 0 ended, 3 failed; after both, nothing is left. Any other calls for a second undo.
+exec 2>>/dev/termination-log
+fail() { echo "$*" >&2; exit 3; }
+finish() {
+  code=$?
+  trap '' TERM INT
+  undo || exit 4
+  exit $code
+}
+trap finish EXIT
+trap 'exit 0' TERM INT
+trap : USR1
+[ -z "$UNDO_ONLY" ] || exit 0
+
+# The node's clock may be behind, and the image may have been slow to come: the earlier end holds.
+left=$((UNTIL - $(date +%s)))
+[ $left -le "$LONGEST" ] || left=$LONGEST
+[ $left -gt 0 ] || fail "its time was up by the node's clock when its container started"
+{ sleep $left; kill -TERM $$; } &
+echo $$ >/tmp/pid.new && mv /tmp/pid.new /tmp/pid
+
+until [ -e /tmp/armed ]; do
+  [ $((PATIENCE -= 1)) -ge 0 ] || exit 0
+  sleep 1 &
+  wait $!
+done
+inject "$@"
+touch /tmp/injected
+hold

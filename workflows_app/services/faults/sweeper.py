@@ -1,0 +1,129 @@
+"""`pullcord sweep`: removes what dead runs left, going by the cluster's own annotations."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from workflows_app.cluster.connection import Cluster
+from workflows_app.cluster.discovery import Resource, namespaced_resources
+from workflows_app.cluster.errors import ClusterError, Forbidden, Unavailable
+from workflows_app.cluster.read import get, list_objects
+from workflows_app.core import marks, namespace_expiry
+from workflows_app.core.faults import delegation
+from workflows_app.core.faults.kinds import FAULT_BODIES
+from workflows_app.core.faults.records import FaultRecord, Reversal, records_on
+from workflows_app.core.moments import format_moment, parse_moment
+from workflows_app.core.objects import Json, ObjectRef
+from workflows_app.services.concurrency import attempt_each
+from workflows_app.services.faults.reversal import reverse
+from workflows_app.services.keeper import removal
+
+_PAUSE_SECONDS = 0.3
+# A live run lifts its finalizer within moments of a deletion.
+_RESULT_PATIENCE_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Swept:
+    ref: ObjectRef
+    what: str
+    outcome: str
+    message: str = ""
+
+    @property
+    def is_stuck(self) -> bool:
+        return self.outcome in ("blocked", "unverified")
+
+
+def _trouble(error: ClusterError) -> tuple[str, str]:
+    return "unverified" if isinstance(error, Unavailable) else "blocked", str(error)
+
+
+class Sweeper:
+    def __init__(self, cluster: Cluster, namespace: str, timeout: float) -> None:
+        """An empty namespace means all."""
+        self._cluster, self._namespace, self._timeout = cluster, namespace, timeout
+        self._resources = namespaced_resources(cluster)
+
+    def _made_by_runs(self, resources: list[Resource], namespace: str) -> list[Json]:
+        def listed(resource: Resource) -> list[Json]:
+            with suppress(Forbidden):
+                subject = (resource.api_version, resource.kind, namespace)
+                return list_objects(self._cluster, *subject, labels=marks.RUN).items
+            return []
+
+        return [live for found in attempt_each(listed, resources) if isinstance(found, list) for live in found]
+
+    def _revert(self, live: Json, record: FaultRecord) -> Reversal:
+        began = time.monotonic()
+        while True:
+            waited = time.monotonic() - began
+            reversal = reverse(self._cluster, ObjectRef.of(live), record, waited)
+            if reversal.outcome != "pending":
+                return reversal
+            if waited > self._timeout:
+                return Reversal("blocked", reversal.message)
+            time.sleep(_PAUSE_SECONDS)
+
+    def faults(self, unexpired_too: bool) -> Iterator[Swept]:
+        delegated = [
+            resource
+            for resource in self._resources
+            if resource.api_version == delegation.API_VERSION and resource.kind in FAULT_BODIES
+        ]
+        carriers = list_objects(self._cluster, "v1", "Pod", self._namespace).items
+        carriers += self._made_by_runs(delegated, self._namespace)
+        due = []
+        for live in carriers:
+            for record in records_on(live):
+                what = f"{record.method} fault of run {marks.short_id(record.run)}"
+                if unexpired_too or record.expires_at < time.time():
+                    due.append((live, record, what))
+                else:
+                    lasts = f"It lasts until {format_moment(record.expires_at)}; --all reverts it now."
+                    yield Swept(ObjectRef.of(live), what, "kept", lasts)
+        results = attempt_each(lambda fault: self._revert(*fault[:2]), due)
+        for (live, _, what), result in zip(due, results, strict=True):
+            yield Swept(ObjectRef.of(live), what, *(_trouble(result) if isinstance(result, ClusterError) else result))
+
+    def _holding_results(self, namespace: str) -> list[Json]:
+        made = self._made_by_runs(self._resources, namespace)
+        return [live for live in made if marks.RESULT_FINALIZER in (live["metadata"].get("finalizers") or [])]
+
+    def finalizers(self, at_once: bool) -> Iterator[Swept]:
+        """Only from objects that someone has deleted: the others may be a live run's."""
+        latest = time.time() - (0 if at_once else _RESULT_PATIENCE_SECONDS)
+        for live in self._holding_results(self._namespace):
+            metadata = live["metadata"]
+            if not metadata.get("deletionTimestamp"):
+                continue
+            if parse_moment(metadata["deletionTimestamp"]) - metadata.get("deletionGracePeriodSeconds", 0) < latest:
+                what = f"finalizer {marks.RESULT_FINALIZER}"
+                try:
+                    removal.lift_result_finalizer(self._cluster, live)
+                    yield Swept(ObjectRef.of(live), what, "deleted")
+                except ClusterError as error:
+                    yield Swept(ObjectRef.of(live), what, *_trouble(error))
+
+    def _remove_namespace(self, namespace: Json) -> tuple[str, str]:
+        ref, deadline = ObjectRef.of(namespace), time.monotonic() + self._timeout
+        removal.remove(self._cluster, namespace)
+        attempt_each(partial(removal.lift_result_finalizer, self._cluster), self._holding_results(ref.name))
+        while (live := get(self._cluster, ref)) and live["metadata"]["uid"] == namespace["metadata"]["uid"]:
+            if time.monotonic() > deadline:
+                return "blocked", "It is still terminating."
+            time.sleep(_PAUSE_SECONDS)
+        return "deleted", ""
+
+    def namespaces(self) -> Iterator[Swept]:
+        expired = [
+            namespace
+            for namespace in list_objects(self._cluster, "v1", "Namespace", "", labels=marks.RUN).items
+            if namespace_expiry.has_expired(namespace, time.time())
+            and self._namespace in ("", namespace["metadata"]["name"])
+        ]
+        for namespace, result in zip(expired, attempt_each(self._remove_namespace, expired), strict=True):
+            outcome = _trouble(result) if isinstance(result, ClusterError) else result
+            yield Swept(ObjectRef.of(namespace), "expired namespace", *outcome)

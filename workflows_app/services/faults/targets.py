@@ -1,0 +1,139 @@
+"""Draws a fault's targets, and holds them to the safety limits."""
+
+import socket
+from contextlib import suppress
+from random import Random
+
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
+
+from workflows_app.cluster.connection import Cluster
+from workflows_app.cluster.errors import Forbidden, UnknownKind
+from workflows_app.cluster.read import get
+from workflows_app.core import marks, selection
+from workflows_app.core.engine.state import OPEN_PHASES
+from workflows_app.core.faults import safety
+from workflows_app.core.faults.base import Fault
+from workflows_app.core.faults.methods import Method
+from workflows_app.core.faults.safety import Bounds
+from workflows_app.core.faults.selector import PodChoice
+from workflows_app.core.faults.suitability import pod_objection
+from workflows_app.core.objects import Json, ObjectRef, dig
+from workflows_app.models import Change, Node
+from workflows_app.models.faults import FaultTarget
+from workflows_app.models.keeper import UNSETTLED
+from workflows_app.services import pods, runtime
+from workflows_app.services.database import lock_installation, writing
+from workflows_app.services.effects.context import Context, EffectFailed
+
+_LONGEST_OWNER_CHAIN = 5
+
+
+class _Protection:
+    """A pod is protected by its own label, and by that of its namespace, its node or its workload."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._read: dict[ObjectRef, Json | None] = {}
+
+    def _get(self, ref: ObjectRef) -> Json | None:
+        if ref not in self._read:
+            live = None
+            with suppress(Forbidden, UnknownKind):
+                live = get(self._cluster, ref)
+            self._read[ref] = live
+        return self._read[ref]
+
+    def covers(self, pod: Json) -> bool:
+        ref, cluster = ObjectRef.of(pod), self._cluster
+        is_this_process = cluster.in_cluster and (ref.namespace, ref.name) == (cluster.namespace, socket.gethostname())
+        if is_this_process or safety.is_protected(pod):
+            return True
+        around = [self._get(ObjectRef("v1", "Namespace", "", ref.namespace))]
+        if node := pod["spec"].get("nodeName"):
+            around.append(self._get(ObjectRef("v1", "Node", "", node)))
+        owned: Json | None = pod
+        for _ in range(_LONGEST_OWNER_CHAIN):
+            if owner := owned and marks.controller_of(owned):
+                owned = self._get(ObjectRef(owner["apiVersion"], owner["kind"], ref.namespace, owner["name"]))
+                around.append(owned)
+        return any(map(safety.is_labelled_protected, around))
+
+
+def eligible(cluster: Cluster, choice: PodChoice, method: Method, namespace: str) -> list[Json]:
+    """Never empty."""
+    matching, protection = pods.candidates(cluster, choice.selector, namespace), _Protection(cluster)
+    unprotected = [pod for pod in matching if not protection.covers(pod)]
+    needs_running = method not in (Method.POD_KILL, Method.POD_FAILURE)
+    if found := [pod for pod in unprotected if not needs_running or dig(pod, "status", "phase") == "Running"]:
+        return found
+    what = "no running pod" if unprotected else "only protected pods" if matching else "no pod"
+    searched = ", ".join(selection.namespaces_to_search(choice.selector, namespace))
+    raise EffectFailed("NoTargets", f"The selector matches {what} in {searched}.")
+
+
+def draw(fault: Fault, method: Method, namespace: str, seed: float) -> list[list[Json]]:
+    """The selected pods, and those at the other end."""
+    drawn, random = [], Random(seed)
+    for choice in [] if fault.remote_cluster else safety.choices_of(fault):
+        drawn.append(selection.draw(eligible(runtime.current().cluster, choice, method, namespace), choice, random))
+        for pod in drawn[-1]:
+            if objection := pod_objection(fault, method, pod):
+                raise EffectFailed("UnsuitableTarget", f"{ObjectRef.of(pod)} cannot be a target: {objection}.")
+    return [*drawn, [], []][:2]
+
+
+def _active() -> Q:
+    """A target counts from its draw until its step has ended and its undo is confirmed."""
+    step = Node.objects.filter(run=OuterRef("run"), number=OuterRef("node"), phase__in=OPEN_PHASES)
+    change = Change.objects.filter(run=OuterRef("run"), node=OuterRef("node"), outcome__in=UNSETTLED)
+    return Q(run__active=True) & (Q(Exists(step)) | Q(Exists(change)))
+
+
+def _uids(rows: QuerySet[FaultTarget]) -> set[str]:
+    return set(rows.values_list("uid", flat=True))
+
+
+class Budget:
+    """Made before the cluster is read, so that a fault that comes and goes meanwhile still counts."""
+
+    def __init__(self, fault: Fault, bounds: Bounds, context: Context | None = None) -> None:
+        self._fault, self._bounds, self._context = fault, bounds, context
+        self._rows = FaultTarget.objects.filter(run__cluster=runtime.current().cluster_id)
+        if context:
+            self._rows = self._rows.exclude(run=context.run, node=context.row.node)
+        self._newest = FaultTarget.objects.aggregate(newest=Max("pk"))["newest"] or 0
+        self._hit_before = _uids(self._rows.filter(_active()))
+        self._watched: list[tuple[int | str, str, list[Json]]] = []
+
+    def survey(self) -> None:
+        for limits, names in self._bounds.each():
+            if limits.min_healthy is not None and isinstance(self._fault, PodChoice):
+                selector = limits.healthy_selector or self._fault.selector
+                found = pods.candidates(runtime.current().cluster, selector, self._bounds.namespace)
+                self._watched.append((limits.min_healthy, names["minHealthy"], found))
+
+    def check(self, targets: list[Json]) -> None:
+        drawn, active = {pod["metadata"]["uid"] for pod in targets}, self._rows.filter(_active())
+        # To a workflow, the faults of other runs count where it acts itself.
+        near = Q(namespace__in={pod["metadata"]["namespace"] for pod in targets})
+        near |= Q(run=self._context.run) if self._context else Q()
+        objections = [
+            safety.too_many(limits.max_targets, names["maxTargets"], drawn, _uids(counted))
+            for (limits, names), counted in zip(self._bounds.each(), (active.filter(near), active), strict=True)
+        ]
+        hit = self._hit_before | _uids(active) | _uids(self._rows.filter(pk__gt=self._newest))
+        objections += [safety.too_few_healthy(*watched, drawn, hit) for watched in self._watched]
+        if objection := next(filter(None, objections), ""):
+            raise EffectFailed("SafetyLimit", f"{objection} Nothing was touched.")
+
+    def reserve(self, targets: list[Json]) -> None:
+        assert self._context
+        own = {"run": self._context.run, "node": self._context.row.node}
+        with writing():
+            lock_installation()
+            self.check(targets)
+            FaultTarget.objects.filter(**own).delete()
+            FaultTarget.objects.bulk_create(
+                FaultTarget(**own, namespace=pod["metadata"]["namespace"], uid=pod["metadata"]["uid"])
+                for pod in targets
+            )

@@ -1,0 +1,26 @@
+"""Keeps the ephemeral namespaces of live runs from expiring."""
+
+import time
+
+from django.db.models import QuerySet
+
+from workflows_app import config
+from workflows_app.cluster.write import patch
+from workflows_app.core.namespace_expiry import renewal
+from workflows_app.models import ManagedResource
+from workflows_app.models.keeper import UNSETTLED
+from workflows_app.services import runtime
+from workflows_app.services.concurrency import attempt_each
+
+
+def renew(entries: QuerySet[ManagedResource], beyond: float = 0) -> None:
+    """One that fails is left for the next round."""
+    cluster, until = runtime.current().cluster, time.time() + beyond + config.NAMESPACE_TTL_SECONDS
+    namespaces = entries.filter(ephemeral=True, outcome__in=UNSETTLED, deleting_since=None).exclude(uid="")
+    attempt_each(lambda entry: patch(cluster, entry.ref, renewal(entry.uid, until), style="merge"), list(namespaces))
+
+
+def renew_those_of_live_runs() -> None:
+    """A held run's were renewed for the whole hold, since no process need be there during it."""
+    driven = ManagedResource.objects.filter(runtime.current().drives("tracker__run__"), tracker__run__active=True)
+    renew(driven.exclude(tracker__run__stage__in=("restoring", "holding")))
