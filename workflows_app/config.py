@@ -21,7 +21,9 @@ def _safety() -> Safety:
             min_healthy=os.environ.get(least) or None,
         )
     except ValidationError:
-        raise environment.BadSetting(f"{least} must be a count such as 3, or a percentage such as 50%") from None
+        raise environment.BadSetting(
+            f"{least} must be a count such as 3, or a percentage such as 50%"
+        ) from None
 
 
 def _switch(name: str) -> bool:

@@ -73,7 +73,7 @@ class Validation(View):
     warnings: list[str]
 
 
-def _submitted(request: Request) -> tuple[Definition, Submission]:
+def submitted(request: Request) -> tuple[Definition, Submission]:
     """The body is the file itself, or JSON that wraps it."""
     source: bytes | str = raw_body(request)
     wrapper = None
@@ -96,7 +96,7 @@ def _created(run: Run) -> Response:
     return Response(show_run(run), status=201, headers={"Location": f"/api/v1/runs/{run.id}"})
 
 
-_FILE_BODY = {"application/json": Submission, "application/yaml": str}
+FILE_BODY = {"application/json": Submission, "application/yaml": str}
 
 
 class Runs(APIView):
@@ -115,7 +115,7 @@ class Runs(APIView):
 
     @extend_schema(
         operation_id="startRun",
-        request=_FILE_BODY,
+        request=FILE_BODY,
         parameters=[
             OpenApiParameter("namespace", str),
             OpenApiParameter("p", str, many=True, description="A parameter, as name=value."),
@@ -124,17 +124,17 @@ class Runs(APIView):
         responses=replies(201, RunView),
     )
     def post(self, request: Request) -> Response:
-        definition, given = _submitted(request)
+        definition, given = submitted(request)
         key = request.headers.get("Idempotency-Key", "")
         return _created(submit.submit(definition, given.parameters, given.namespace, caller_of(request), key))
 
 
 class Validate(APIView):
-    @extend_schema(operation_id="validate", request=_FILE_BODY, responses=replies(200, Validation))
+    @extend_schema(operation_id="validate", request=FILE_BODY, responses=replies(200, Validation))
     def post(self, request: Request) -> Response:
         """Checks a file as `pullcord lint` does."""
         try:
-            definition, _ = _submitted(request)
+            definition, _ = submitted(request)
         except InvalidWorkflow as invalid:
             return Response({"valid": False, "errors": errors_of(invalid), "warnings": []})
         warnings = [f"this release cannot run {feature}" for feature in loader.unsupported(definition)]

@@ -1,9 +1,10 @@
 """What `serve --demo` starts."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from workflows_app.cli.files import load_file
-from workflows_app.services import submit
+from workflows_app.services import runtime, submit
 
 _PACKAGE = Path(__file__).parent.parent
 # In a wheel the examples are inside the package; in a checkout, beside it.
@@ -12,6 +13,16 @@ EXAMPLES = _PACKAGE / "examples" if (_PACKAGE / "examples").is_dir() else _PACKA
 SHOWN = ("hello.yaml", "self-healing.yaml", "soak.yaml")
 
 
+def _start_pod_loss() -> None:
+    """Simulated pods answer no request, so there the check counts available replicas."""
+    definition = load_file(str(EXAMPLES / "pod-loss.yaml"))
+    check = "replicas" if runtime.current().simulated else "requests"
+    for name, replicas in (("one-replica", 1), ("three-replicas", 3)):
+        named = replace(definition, name=f"{definition.name}-{name}")
+        submit.submit(named, {"replicas": replicas, "check": check}, None, by="demo")
+
+
 def start_examples() -> None:
+    _start_pod_loss()
     for name in SHOWN:
         submit.submit(load_file(str(EXAMPLES / name)), {}, None, by="demo")

@@ -16,6 +16,9 @@ def has_expired(namespace: Json, now: float) -> bool:
     """A copy of the annotations names another UID, and so never expires."""
     annotations = dig(namespace, "metadata", "annotations") or {}
     try:
-        return annotations[OWN_UID] == namespace["metadata"]["uid"] and parse_moment(annotations[EXPIRES_AT]) < now
+        return (
+            annotations[OWN_UID] == namespace["metadata"]["uid"]
+            and parse_moment(annotations[EXPIRES_AT]) < now
+        )
     except (KeyError, ValueError):
         return False

@@ -7,6 +7,9 @@ from workflows_app.core.engine.state import CleanupState, Phase, Stage
 from workflows_app.models.sealing import SealedJSONField
 from workflows_app.models.workflows import Revision
 
+# The owner of a run that only shows what Chaos Mesh does, so that no process drives it.
+CHAOS_MESH = "chaos-mesh"
+
 
 class Run(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
@@ -55,6 +58,10 @@ class Run(models.Model):
         default=0
     )  # counts aborts and pauses, which void a decision under way
     lost_a_claim = models.BooleanField(default=False)
+
+    @property
+    def mirrored(self) -> bool:
+        return self.owner == CHAOS_MESH
 
 
 class Node(models.Model):

@@ -1,5 +1,6 @@
 """What people do to a run. Each order is stored before it is acknowledged."""
 
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,10 +12,11 @@ from workflows_app.core.engine.signals import Answer
 from workflows_app.core.engine.state import Abort, AbortSource, Stage
 from workflows_app.core.templates.approval import AWAITING_APPROVAL
 from workflows_app.models import Presence, Run
-from workflows_app.services import events, inbox, live, runtime, sweep
+from workflows_app.services import events, inbox, live, mirror, runtime
 from workflows_app.services.database import locked_run, writing
 from workflows_app.services.errors import Missing, WrongState
 from workflows_app.services.plans import redactor_of
+from workflows_app.services.presence import announce_presence
 from workflows_app.services.views import show_run
 
 _ORDER_FIELDS = ("abort", "forced", "hold_released", "paused")
@@ -47,6 +49,8 @@ def abort(run_id: UUID, by: str, reason: str = "", force: bool = False, source: 
 
 def set_paused(run_id: UUID, by: str, paused: bool) -> Run:
     with _order(run_id, "pause" if paused else "resume", by) as run:
+        if run.mirrored:
+            raise WrongState("Chaos Mesh runs this workflow, so it can only be aborted from here.")
         if run.abort or Stage(run.stage).is_ending:
             raise WrongState(f"The run is {run.phase}, so it cannot be {'paused' if paused else 'resumed'}.")
         run.paused = paused
@@ -101,6 +105,9 @@ def take_over(run: Run) -> None:
         raise WrongState(
             f"The run belongs to another cluster than that of the context {driver.cluster.context}."
         )
-    sweep.announce_presence()
+    if run.mirrored:
+        mirror.start(threading.Event())
+        return
+    announce_presence()
     with writing():
         Run.objects.filter(pk=run.pk, owner=run.owner).update(owner=driver.owner)

@@ -37,7 +37,9 @@ def enforce() -> None:
 def halt(by: str, reason: str) -> None:
     with writing():
         lock_installation()
-        Installation.objects.filter(halt__isnull=True).update(halt={"by": by, "reason": reason, "at": time.time()})
+        Installation.objects.filter(halt__isnull=True).update(
+            halt={"by": by, "reason": reason, "at": time.time()}
+        )
     enforce()
 
 

@@ -17,10 +17,14 @@ def renew(entries: QuerySet[ManagedResource], beyond: float = 0) -> None:
     """One that fails is left for the next round."""
     cluster, until = runtime.current().cluster, time.time() + beyond + config.NAMESPACE_TTL_SECONDS
     namespaces = entries.filter(ephemeral=True, outcome__in=UNSETTLED, deleting_since=None).exclude(uid="")
-    attempt_each(lambda entry: patch(cluster, entry.ref, renewal(entry.uid, until), style="merge"), list(namespaces))
+    attempt_each(
+        lambda entry: patch(cluster, entry.ref, renewal(entry.uid, until), style="merge"), list(namespaces)
+    )
 
 
 def renew_those_of_live_runs() -> None:
     """A held run's were renewed for the whole hold, since no process need be there during it."""
-    driven = ManagedResource.objects.filter(runtime.current().drives("tracker__run__"), tracker__run__active=True)
+    driven = ManagedResource.objects.filter(
+        runtime.current().drives("tracker__run__"), tracker__run__active=True
+    )
     renew(driven.exclude(tracker__run__stage__in=("restoring", "holding")))

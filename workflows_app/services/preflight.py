@@ -17,6 +17,7 @@ from workflows_app.core.templates.workflow import Definition
 from workflows_app.services import runtime
 from workflows_app.services.errors import CannotRunHere
 from workflows_app.services.plans import redactor_for
+from workflows_app.services.readiness import Readiness
 
 
 def plan_for(definition: Definition, params: Json) -> Plan:
@@ -47,21 +48,26 @@ def _creates(templates: list[Template], namespace: str) -> bool:
     )
 
 
-def check(plan: Plan, namespace: str) -> None:
-    templates, objections = [], [f"spec: this release cannot run {name}" for name in plan.spec.unsupported()]
+def objections(plan: Plan, namespace: str, home: str) -> list[str]:
+    """`home` is the namespace that the run is submitted to, and `namespace` the one that it runs in."""
+    templates, found = [], [f"spec: this release cannot run {name}" for name in plan.spec.unsupported()]
+    readiness = Readiness(plan, namespace, home)
+    reached = {stop.name for stop in readiness.stops}
     for name in plan.templates:
         try:
-            if template := plan.preview(name, namespace):
+            if (template := plan.preview(name, namespace)) and name in reached:
                 templates.append(template)
-                objections += [f"{name}: {objection}" for objection in _objections(plan, template, namespace)]
+                found += [f"{name}: {objection}" for objection in _objections(plan, template, namespace)]
         except ValidationError as error:
-            objections.append(f"{name}, with these parameters: {explain_invalid(error)}")
-    if objections:
-        raise CannotRunHere(redactor_for(plan).text("\n".join(objections)))
+            found.append(f"{name}, with these parameters: {explain_invalid(error)}")
     # Also shows that the cluster answers: nobody wants a run that starts hours after it was asked for.
     with suppress(Forbidden):
         exists = get(runtime.current().cluster, ObjectRef("v1", "Namespace", "", namespace))
         if not (exists or plan.spec.ephemeral_namespace or _creates(templates, namespace)):
-            raise CannotRunHere(
-                f"The namespace {namespace} does not exist: create it, or set ephemeralNamespace."
-            )
+            found.append(f"The namespace {namespace} does not exist: create it, or set ephemeralNamespace.")
+    return [*found, *readiness.objections()]
+
+
+def check(plan: Plan, namespace: str, home: str) -> None:
+    if found := objections(plan, namespace, home):
+        raise CannotRunHere(redactor_for(plan).text("\n".join(found)))

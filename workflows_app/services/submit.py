@@ -23,10 +23,11 @@ from workflows_app.core.redaction import MASK
 from workflows_app.core.templates.workflow import Definition
 from workflows_app.models import ResourceTracker, Revision, Run, Workflow
 from workflows_app.models.faults import LockClaim
-from workflows_app.services import broker, events, halting, preflight, runtime, sweep
+from workflows_app.services import broker, events, halting, preflight, runtime
 from workflows_app.services.database import lock_installation, writing
 from workflows_app.services.errors import BadRequest, WrongState
 from workflows_app.services.plans import plan_of, redactor_for
+from workflows_app.services.presence import announce_presence
 
 _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
@@ -52,9 +53,9 @@ def _start(definition: Definition, params: Json, namespace: str, by: str, key: s
     own_namespace = (
         marks.derived_name(definition.name, marks.short_id(str(run_id))) if ephemeral else namespace
     )
-    preflight.check(plan, own_namespace)
+    preflight.check(plan, own_namespace, namespace)
     if driver.one_shot:
-        sweep.announce_presence()
+        announce_presence()
     cluster_id, simulated, now = driver.cluster_id, driver.simulated, time.time()
     with writing():
         lock_installation()
@@ -82,7 +83,9 @@ def _start(definition: Definition, params: Json, namespace: str, by: str, key: s
             updated_at=now,
         )
         ResourceTracker.objects.create(run=run, cluster=cluster_id)
-        LockClaim.objects.bulk_create(LockClaim(run=run, name=name) for name in dict.fromkeys(plan.spec.locks))
+        LockClaim.objects.bulk_create(
+            LockClaim(run=run, name=name) for name in dict.fromkeys(plan.spec.locks)
+        )
         events.record(run, shown_before={})
         transaction.on_commit(partial(broker.send_reconcile, run.id))
     return run
@@ -96,6 +99,15 @@ def _shown(plan: Plan) -> Json:
     }
 
 
+def home_for(definition: Definition, namespace: str | None) -> str:
+    namespace = namespace or definition.namespace or runtime.current().cluster.namespace
+    if not _NAMESPACE.fullmatch(namespace):
+        raise BadRequest(
+            f"{namespace[:80]!r} cannot be a namespace: use up to 63 small letters, digits and '-'."
+        )
+    return namespace
+
+
 def submit(
     definition: Definition,
     parameters: Mapping[str, Any],
@@ -104,11 +116,7 @@ def submit(
     idempotency_key: str = "",
 ) -> Run:
     params = bind(definition, parameters)
-    namespace = namespace or definition.namespace or runtime.current().cluster.namespace
-    if not _NAMESPACE.fullmatch(namespace):
-        raise BadRequest(
-            f"{namespace[:80]!r} cannot be a namespace: use up to 63 small letters, digits and '-'."
-        )
+    namespace = home_for(definition, namespace)
     return _start(
         definition, params, namespace, by, _digest([by, idempotency_key]) if idempotency_key else None
     )
@@ -117,6 +125,8 @@ def submit(
 def rerun(run: Run, by: str) -> Run:
     """The same revision again, in a run of its own."""
     driver = runtime.current()
+    if run.mirrored:
+        raise WrongState("Chaos Mesh ran this workflow. To run it here, give its file to `pullcord run`.")
     if driver.cluster_id != run.cluster and not (run.sandboxed and driver.sandboxed):
         raise WrongState(
             f"The run belongs to another cluster than that of the context {driver.cluster.context}."

@@ -7,20 +7,16 @@ from functools import partial
 
 from django.db.models import Min, Q
 
+from workflows_app import config
 from workflows_app.cluster.errors import ClusterError
 from workflows_app.models import EffectRow, Presence, Run
-from workflows_app.services import alarms, broker, leases, runtime
+from workflows_app.models.runs import CHAOS_MESH
+from workflows_app.services import alarms, broker, halting, leases, mirror, namespace_renewal, runtime
 from workflows_app.services.database import surviving_errors, writing
 from workflows_app.services.perform import release_expired_claim
+from workflows_app.services.presence import announce_presence
 
 INTERVAL_SECONDS = 1.0
-
-
-def announce_presence() -> None:
-    me = runtime.current()
-    fields = {"cluster": me.cluster_id, "serves_all": not me.one_shot, "expires_at": leases.expiry()}
-    with writing():
-        Presence.objects.update_or_create(pk=me.id, defaults=fields)
 
 
 def withdraw_presence() -> None:
@@ -39,7 +35,7 @@ def _renew_claims() -> None:
 
 def _take_over_ownerless_runs() -> None:
     present = Presence.objects.filter(expires_at__gte=time.time()).values("pk")
-    abandoned = Run.objects.filter(active=True).exclude(owner="").exclude(owner__in=present)
+    abandoned = Run.objects.filter(active=True).exclude(owner__in=("", CHAOS_MESH)).exclude(owner__in=present)
     with writing():
         abandoned.update(owner="")
         Presence.objects.filter(expires_at__lt=time.time()).delete()
@@ -63,7 +59,7 @@ def _resend_work() -> None:
         alarms.set_alarm(due, (run_id, lane), partial(broker.send_perform, run_id, lane))
 
 
-def _sweep_until(stop: threading.Event, chores: list[Callable[[], None]]) -> None:
+def _sweep_until(stop: threading.Event, chores: list[Callable[[], None]], interval: float) -> None:
     while True:
         for chore in chores:
             with surviving_errors("the sweep"):
@@ -72,14 +68,20 @@ def _sweep_until(stop: threading.Event, chores: list[Callable[[], None]]) -> Non
                 except ClusterError:
                     # Until the cluster has said once who it is, no run is known to be this process's.
                     break
-        if stop.wait(INTERVAL_SECONDS):
+        if stop.wait(interval):
             return
 
 
 def start(stop: threading.Event) -> threading.Thread:
-    chores = [_renew_claims, announce_presence, _resend_work]
+    chores = [_renew_claims, announce_presence, _resend_work, halting.enforce]
     if not runtime.current().one_shot:
         chores.insert(2, _take_over_ownerless_runs)
-    thread = threading.Thread(target=_sweep_until, args=(stop, chores), name="sweep", daemon=True)
+        mirror.start(stop)
+    # Apart, since it waits for the cluster, and the claims must be renewed on time.
+    renewal = (stop, [namespace_renewal.renew_those_of_live_runs], config.NAMESPACE_TTL_SECONDS / 5)
+    threading.Thread(target=_sweep_until, args=renewal, name="namespace renewal", daemon=True).start()
+    thread = threading.Thread(
+        target=_sweep_until, args=(stop, chores, INTERVAL_SECONDS), name="sweep", daemon=True
+    )
     thread.start()
     return thread

@@ -82,6 +82,8 @@ class RunView(View):
     paused: bool
     simulated: bool
     sandboxed: bool
+    mirrored: bool = False
+    """Chaos Mesh runs it; pullcord only shows it, and can abort it."""
     submitted_by: str
     submitted_to: str
     """The namespace; it differs from `namespace` where the run has one of its own."""
@@ -216,6 +218,8 @@ class LogView(View):
 
 def _actions(run: Run) -> list[Action]:
     stage = Stage(run.stage)
+    if run.mirrored:
+        return ["delete"] if stage is Stage.DONE else [] if run.abort else ["abort"]
     if stage is Stage.DONE:
         return ["rerun", "delete"]
     if not stage.is_ending and not run.abort:

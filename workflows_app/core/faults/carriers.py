@@ -15,7 +15,10 @@ def is_going(pod: Json) -> bool:
     done = dig(pod, "spec", "restartPolicy") != "Always" and all(
         "terminated" in (status.get("state") or {}) for status in statuses
     )
-    over = dig(pod, "status", "phase") in ("Succeeded", "Failed") or dig(pod, "spec", "activeDeadlineSeconds") == 1
+    over = (
+        dig(pod, "status", "phase") in ("Succeeded", "Failed")
+        or dig(pod, "spec", "activeDeadlineSeconds") == 1
+    )
     return bool(pod["metadata"].get("deletionTimestamp") or over or (statuses and done))
 
 

@@ -43,7 +43,9 @@ def why_not_injected(live: Json) -> str:
     if true_condition(live, "Selected") and true_condition(live, "AllInjected"):
         return ""
     records = dig(live, "status", "experiment", "containerRecords") or []
-    failures = [event for record in records for event in record.get("events") or [] if event["type"] == "Failed"]
+    failures = [
+        event for record in records for event in record.get("events") or [] if event["type"] == "Failed"
+    ]
     if failures:
         return f"Chaos Mesh reports: {failures[-1].get('message')}"
     if not dig(live, "status", "conditions"):

@@ -32,7 +32,7 @@ class DrawTargets(FaultEffect):
 
 
 class Inject(FaultEffect):
-    """Ends when the fault is seen to be in place. Gives `carriers`: the objects that show whether it lasts."""
+    """Ends when the fault is seen to be in place. Gives `carriers`: the objects that show if it lasts."""
 
     fault_id: str
     draw: Draw

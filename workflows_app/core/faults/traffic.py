@@ -35,7 +35,8 @@ def _netem(fault: NetworkChaos) -> Iterator[str]:
         return fault.action in (action, "netem")
 
     if (delay := fault.delay) and wanted("delay"):
-        yield f"delay {_microseconds(delay.latency)} {_microseconds(delay.jitter or '0')} {delay.correlation or 0}%"
+        jitter = _microseconds(delay.jitter or "0")
+        yield f"delay {_microseconds(delay.latency)} {jitter} {delay.correlation or 0}%"
         if delay.reorder:
             yield f"{_share('reorder', delay.reorder.reorder, delay.reorder)} gap {delay.reorder.gap}"
     if fault.loss and wanted("loss"):
@@ -79,7 +80,11 @@ def objections(fault: NetworkChaos) -> Iterator[str]:
     for device in (fault.device, fault.target_device):
         if device and not _DEVICE.fullmatch(device):
             yield f"{device!r:.40} is not the name of a network device"
-    if fault.direction != "to" and queueing_discipline(fault) and (fault.external_targets or not fault.target):
+    if (
+        fault.direction != "to"
+        and queueing_discipline(fault)
+        and (fault.external_targets or not fault.target)
+    ):
         yield (
             f"{fault.action} acts on what a pod sends, so the direction {fault.direction} needs "
             "the sending pods as target, and no externalTargets"
@@ -87,10 +92,11 @@ def objections(fault: NetworkChaos) -> Iterator[str]:
 
 
 def rules_by_pod(fault: NetworkChaos, selected: Addresses, peers: Addresses) -> dict[str, Rules]:
-    """Each packet is hit once, by its sender if that is a pod.
+    """Between pods, queues are at the sender, and loss is at the receiver, where the sender cannot notice it.
 
-    A partition also drops at the receiver, because the sender may only know a Service's address.
+    A partition is at both, because either may only know the other by a Service's address.
     """
+    queues = bool(queueing_discipline(fault))
     rules: dict[str, Rules] = {}
 
     def of(uid: str) -> Rules:
@@ -98,9 +104,9 @@ def rules_by_pod(fault: NetworkChaos, selected: Addresses, peers: Addresses) -> 
         return rules.setdefault(uid, Rules(device or ""))
 
     def cross(senders: Addresses, receivers: Addresses) -> None:
-        for uid in senders:
+        for uid in senders if queues or fault.action == "partition" else ():
             of(uid).outgoing.update(*receivers.values())
-        for uid in receivers if fault.action == "partition" else ():
+        for uid in () if queues else receivers:
             of(uid).incoming.update(*senders.values())
 
     outside = {_external(target) or "" for target in fault.external_targets}

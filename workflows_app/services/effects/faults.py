@@ -55,7 +55,9 @@ def draw_targets(context: Context, effect: DrawTargets) -> Json:
     if selected:
         budget.survey()
         budget.reserve(selected)
-    return Draw(targets=list(map(Known.of, selected)), peers=list(map(Known.of, peers))).model_dump(mode="json")
+    return Draw(targets=list(map(Known.of, selected)), peers=list(map(Known.of, peers))).model_dump(
+        mode="json"
+    )
 
 
 @performs(Inject)

@@ -1,4 +1,4 @@
-"""A lock belongs to the earliest unfinished run that asked for it. With one order for all, none can deadlock."""
+"""A lock is the earliest unfinished claimant's. With one order for all locks, runs cannot deadlock."""
 
 from workflows_app.core.locks import AwaitLocks
 from workflows_app.core.marks import short_id

@@ -41,7 +41,9 @@ class KillContainers(BaseModel):
 def _helper(attempt: Attempt, node: str, image: str) -> Json:
     """It only waits: the kill comes by exec, so a helper that starts after an abort does nothing."""
     seconds = math.ceil(config.INJECTION_SECONDS) + 10
-    name = marks.derived_name(f"kill-{hashlib.sha256(node.encode()).hexdigest()[:8]}", attempt.effect.fault_id)
+    name = marks.derived_name(
+        f"kill-{hashlib.sha256(node.encode()).hexdigest()[:8]}", attempt.effect.fault_id
+    )
     container = {
         "name": "kill",
         "image": image,
@@ -72,7 +74,9 @@ def _running_helpers(attempt: Attempt, pods: list[Json]) -> dict[str, ObjectRef]
     helpers = Dispatch(attempt.context, wanted).run()["objects"]
     for helper in helpers:
         if "spec" not in helper or dig(helper, "status", "phase") in ("Succeeded", "Failed"):
-            raise failed(f"The helper {ObjectRef.of(helper)} has ended. {dig(helper, 'status', 'message') or ''}")
+            raise failed(
+                f"The helper {ObjectRef.of(helper)} has ended. {dig(helper, 'status', 'message') or ''}"
+            )
         if "running" not in (state := pod_status.main_state(helper)):
             why = f"Waiting for the helper {ObjectRef.of(helper)}: {pod_status.why_waiting(helper).message}."
             raise attempt.not_yet(why, dig(state, "waiting", "reason") or "")
@@ -98,7 +102,9 @@ def _kill(attempt: Attempt, pod: Json, names: list[str], helper: ObjectRef) -> N
     result = containers.tell(attempt.cluster, helper, "kill", _KILL, *change.undo["ids"])
     if result and result.exit_code == _NO_PROCESS and not earlier:
         undo.forget([change])
-        raise attempt.not_yet(f"No process of {ObjectRef.of(pod)} could be killed. {result.stderr.decode(errors='replace')}")
+        raise attempt.not_yet(
+            f"No process of {ObjectRef.of(pod)} could be killed. {result.stderr.decode(errors='replace')}"
+        )
     if result is None or result.exit_code not in (0, _NO_PROCESS):
         raise attempt.not_yet(f"The helper {helper} does not answer.")
     undo.settle(change, KILLED)

@@ -63,7 +63,9 @@ def container_for(
 
 
 def entry_in(pod: Json, name: str) -> Json | None:
-    return next((entry for entry in pod["spec"].get("ephemeralContainers") or [] if entry["name"] == name), None)
+    return next(
+        (entry for entry in pod["spec"].get("ephemeralContainers") or [] if entry["name"] == name), None
+    )
 
 
 def add(cluster: Cluster, pod: Json, container: Json) -> None:

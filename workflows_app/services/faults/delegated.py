@@ -23,7 +23,12 @@ def _create(attempt: Attempt, ref: ObjectRef) -> Json:
     manifest = {
         "apiVersion": ref.api_version,
         "kind": ref.kind,
-        "metadata": {"namespace": ref.namespace, "name": ref.name, "labels": labels, "annotations": record.annotation},
+        "metadata": {
+            "namespace": ref.namespace,
+            "name": ref.name,
+            "labels": labels,
+            "annotations": record.annotation,
+        },
         "spec": delegation.spec_of(attempt.effect, time.time()),
     }
     attempt.ensure_wanted()
@@ -43,7 +48,9 @@ def delegate(attempt: Attempt, fault: Fault) -> list[Json]:
         raise EffectFailed("AlreadyExists", f"{ref} already exists and is not this run's.")
     if not any(attempt.changes):
         with writing():
-            Change.objects.filter(run=attempt.context.run, effect=attempt.context.row.pk).update(uid=uid_of(live))
+            Change.objects.filter(run=attempt.context.run, effect=attempt.context.row.pk).update(
+                uid=uid_of(live)
+            )
     if why := delegation.why_not_injected(live):
         raise attempt.not_yet(f"{ref}: {why}")
     return [live]

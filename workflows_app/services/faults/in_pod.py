@@ -22,7 +22,9 @@ from workflows_app.services.keeper import undo
 Task = tuple[dict[str, str], list[str]]  # a script's settings, and its arguments
 
 
-def _start(attempt: Attempt, pods: list[Json], task_for: Callable[[Json], Task], capabilities: list[str]) -> None:
+def _start(
+    attempt: Attempt, pods: list[Json], task_for: Callable[[Json], Task], capabilities: list[str]
+) -> None:
     image, planned = means.fault_image(), []
     patience = {"PATIENCE": str(math.ceil(config.INJECTION_SECONDS) + 10)}
     for pod in pods:
@@ -30,11 +32,15 @@ def _start(attempt: Attempt, pods: list[Json], task_for: Callable[[Json], Task],
         undo.record(attempt.context, Known.of(pod), record)
         container = containers.container_for(record, image, settings | patience, arguments, capabilities)
         planned.append((pod, record, container))
-    attempt.for_each(lambda plan: containers.set_annotation(attempt.cluster, *plan[:2], present=True), planned)
+    attempt.for_each(
+        lambda plan: containers.set_annotation(attempt.cluster, *plan[:2], present=True), planned
+    )
     attempt.for_each(lambda plan: containers.add(attempt.cluster, plan[0], plan[2]), planned)
 
 
-def _inject(attempt: Attempt, pods: list[Json], task_for: Callable[[Json], Task], capabilities: list[str]) -> list[Json]:
+def _inject(
+    attempt: Attempt, pods: list[Json], task_for: Callable[[Json], Task], capabilities: list[str]
+) -> list[Json]:
     name = container_name(attempt.effect.fault_id)
     if bare := [pod for pod in pods if containers.entry_in(pod, name) is None]:
         _start(attempt, bare, task_for, capabilities)
@@ -48,7 +54,9 @@ def _inject(attempt: Attempt, pods: list[Json], task_for: Callable[[Json], Task]
             why = " ".join(filter(None, (waiting.get("reason"), waiting.get("message"))))
             message = f"Waiting for the fault's container in {ref} to start. {why}".strip()
             raise attempt.not_yet(message, waiting.get("reason", ""))
-    results = attempt.for_each(lambda ref: containers.tell(attempt.cluster, ref, name, containers.ARM), list(states))
+    results = attempt.for_each(
+        lambda ref: containers.tell(attempt.cluster, ref, name, containers.ARM), list(states)
+    )
     for ref, result in zip(states, results, strict=True):
         if result is None or result.exit_code:
             raise attempt.not_yet(f"The fault's container in {ref} has not confirmed the fault.")
@@ -78,7 +86,9 @@ def _addresses(attempt: Attempt, pods: list[Json]) -> traffic.Addresses:
         with suppress(Forbidden):
             for service in list_objects(attempt.cluster, "v1", "Service", namespace).items:
                 wanted = dig(service, "spec", "selector") or {}
-                if wanted and any(wanted.items() <= (pod["metadata"].get("labels") or {}).items() for pod in pods):
+                if wanted and any(
+                    wanted.items() <= (pod["metadata"].get("labels") or {}).items() for pod in pods
+                ):
                     labels = selector_text(requiring(wanted))
                     behind = list_objects(attempt.cluster, "v1", "Pod", namespace, labels=labels).items
                     uids = [uid_of(pod) for pod in behind if not pod["metadata"].get("deletionTimestamp")]
@@ -90,7 +100,10 @@ def _addresses(attempt: Attempt, pods: list[Json]) -> traffic.Addresses:
 def disturb_network(attempt: Attempt, fault: NetworkChaos) -> list[Json]:
     draw = attempt.effect.draw
     selected, peers = attempt.standing(draw.targets), attempt.standing(draw.peers)
-    ends = [_addresses(attempt, pods) if peers else {uid_of(pod): [] for pod in pods} for pods in (selected, peers)]
+    ends: list[traffic.Addresses] = [
+        _addresses(attempt, pods) if peers else {uid_of(pod): [] for pod in pods}
+        for pods in (selected, peers)
+    ]
     rules = traffic.rules_by_pod(fault, *ends)
     hosts = {uid_of(pod): pod for pod in (*selected, *peers) if uid_of(pod) in rules}
     if not hosts:

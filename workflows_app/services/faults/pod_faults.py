@@ -26,7 +26,9 @@ def _kill_some(attempt: Attempt, pods: list[Known], grace: int) -> None:
     recorded = undo.record_irreversible(attempt.context, new, "Killed by a fault.")
     attempt.changes.update({change.uid: change for change in recorded})
     errors = attempt_each(
-        lambda pod: delete(attempt.cluster, pod.ref, uid=pod.uid, propagation="Background", grace_seconds=grace),
+        lambda pod: delete(
+            attempt.cluster, pod.ref, uid=pod.uid, propagation="Background", grace_seconds=grace
+        ),
         pods,
     )
     spared = [
@@ -55,7 +57,9 @@ def fail_pods(attempt: Attempt, fault: PodChaos) -> list[Json]:
     records: dict[str, FaultRecord] = {}
     for pod in pods:
         images = image_swap.original_images(pod, fault.container_names)
-        record = records[uid_of(pod)] = attempt.record_for(uid_of(pod), images=images, inert_image=config.INERT_IMAGE)
+        record = records[uid_of(pod)] = attempt.record_for(
+            uid_of(pod), images=images, inert_image=config.INERT_IMAGE
+        )
         if not carries(pod, record.id):
             undo.record(attempt.context, Known.of(pod), record)
             patches.append((ObjectRef.of(pod), image_swap.failing_patch(pod, record)))

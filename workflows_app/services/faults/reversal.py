@@ -75,7 +75,9 @@ def reverse(cluster: Cluster, ref: ObjectRef, record: FaultRecord, waited: float
     live = read_any_version(cluster, ref)
     with suppress(Conflict, NotFound):
         if record.method is Method.DELEGATED:
-            return _delete_delegated(cluster, live) if live and carries(live, record.id) else Reversal("deleted")
+            return (
+                _delete_delegated(cluster, live) if live and carries(live, record.id) else Reversal("deleted")
+            )
         if live is None or subject_of(live) != record.subject:
             return Reversal("restored", "The pod no longer exists.")
         if record.method is Method.POD_FAILURE:

@@ -54,7 +54,9 @@ class Sweeper:
                 return list_objects(self._cluster, *subject, labels=marks.RUN).items
             return []
 
-        return [live for found in attempt_each(listed, resources) if isinstance(found, list) for live in found]
+        return [
+            live for found in attempt_each(listed, resources) if isinstance(found, list) for live in found
+        ]
 
     def _revert(self, live: Json, record: FaultRecord) -> Reversal:
         began = time.monotonic()
@@ -86,7 +88,9 @@ class Sweeper:
                     yield Swept(ObjectRef.of(live), what, "kept", lasts)
         results = attempt_each(lambda fault: self._revert(*fault[:2]), due)
         for (live, _, what), result in zip(due, results, strict=True):
-            yield Swept(ObjectRef.of(live), what, *(_trouble(result) if isinstance(result, ClusterError) else result))
+            yield Swept(
+                ObjectRef.of(live), what, *(_trouble(result) if isinstance(result, ClusterError) else result)
+            )
 
     def _holding_results(self, namespace: str) -> list[Json]:
         made = self._made_by_runs(self._resources, namespace)
@@ -99,7 +103,10 @@ class Sweeper:
             metadata = live["metadata"]
             if not metadata.get("deletionTimestamp"):
                 continue
-            if parse_moment(metadata["deletionTimestamp"]) - metadata.get("deletionGracePeriodSeconds", 0) < latest:
+            if (
+                parse_moment(metadata["deletionTimestamp"]) - metadata.get("deletionGracePeriodSeconds", 0)
+                < latest
+            ):
                 what = f"finalizer {marks.RESULT_FINALIZER}"
                 try:
                     removal.lift_result_finalizer(self._cluster, live)

@@ -45,7 +45,10 @@ class _Protection:
 
     def covers(self, pod: Json) -> bool:
         ref, cluster = ObjectRef.of(pod), self._cluster
-        is_this_process = cluster.in_cluster and (ref.namespace, ref.name) == (cluster.namespace, socket.gethostname())
+        is_this_process = cluster.in_cluster and (ref.namespace, ref.name) == (
+            cluster.namespace,
+            socket.gethostname(),
+        )
         if is_this_process or safety.is_protected(pod):
             return True
         around = [self._get(ObjectRef("v1", "Namespace", "", ref.namespace))]
@@ -75,10 +78,14 @@ def draw(fault: Fault, method: Method, namespace: str, seed: float) -> list[list
     """The selected pods, and those at the other end."""
     drawn, random = [], Random(seed)
     for choice in [] if fault.remote_cluster else safety.choices_of(fault):
-        drawn.append(selection.draw(eligible(runtime.current().cluster, choice, method, namespace), choice, random))
+        drawn.append(
+            selection.draw(eligible(runtime.current().cluster, choice, method, namespace), choice, random)
+        )
         for pod in drawn[-1]:
             if objection := pod_objection(fault, method, pod):
-                raise EffectFailed("UnsuitableTarget", f"{ObjectRef.of(pod)} cannot be a target: {objection}.")
+                raise EffectFailed(
+                    "UnsuitableTarget", f"{ObjectRef.of(pod)} cannot be a target: {objection}."
+                )
     return [*drawn, [], []][:2]
 
 
@@ -119,7 +126,9 @@ class Budget:
         near |= Q(run=self._context.run) if self._context else Q()
         objections = [
             safety.too_many(limits.max_targets, names["maxTargets"], drawn, _uids(counted))
-            for (limits, names), counted in zip(self._bounds.each(), (active.filter(near), active), strict=True)
+            for (limits, names), counted in zip(
+                self._bounds.each(), (active.filter(near), active), strict=True
+            )
         ]
         hit = self._hit_before | _uids(active) | _uids(self._rows.filter(pk__gt=self._newest))
         objections += [safety.too_few_healthy(*watched, drawn, hit) for watched in self._watched]

@@ -1,0 +1,130 @@
+"""`pullcord plan`: what a run would create, change and hit, and why it would be refused."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from workflows_app.cluster import discovery
+from workflows_app.cluster.errors import ClusterError
+from workflows_app.cluster.read import get
+from workflows_app.core import marks
+from workflows_app.core.faults.methods import Method
+from workflows_app.core.faults.safety import choices_of
+from workflows_app.core.intents import Action, Intent
+from workflows_app.core.itinerary import Stop
+from workflows_app.core.language.parameters import bind
+from workflows_app.core.objects import Json, ObjectRef
+from workflows_app.core.templates.fault import FaultTemplate
+from workflows_app.core.templates.workflow import Definition
+from workflows_app.services import halting, preflight, runtime, submit
+from workflows_app.services.effects.context import EffectFailed
+from workflows_app.services.faults import targets
+from workflows_app.services.plans import redactor_for
+from workflows_app.services.readiness import Readiness, method_at
+from workflows_app.services.views import View
+
+
+class PlannedView(View):
+    step: str
+    action: Action
+    api_version: str
+    kind: str
+    namespace: str
+    name: str
+    """Empty where pullcord names the object, or a selector finds it."""
+    detail: str
+    candidates: list[str]
+    """The pods that a fault would draw from if it started now."""
+
+
+class PlanView(View):
+    name: str
+    namespace: str
+    simulated: bool
+    runnable: bool
+    actions: list[PlannedView]
+    problems: list[str]
+    """Why a run would be refused."""
+    warnings: list[str]
+    """What would fail a step as things are now, and what cannot be known beforehand."""
+
+
+class _Forecast:
+    def __init__(self, readiness: Readiness) -> None:
+        self._readiness, self._cluster = readiness, runtime.current().cluster
+        self.warnings: list[str] = []
+        self._candidates: dict[str, list[Json]] = {}
+        self._details: dict[str, str] = {}
+        for stop in readiness.stops:
+            if stop.template is None:
+                self.warnings.append(
+                    f"{stop.name}: it depends on items or other steps, so it is checked when it starts"
+                )
+            elif isinstance(stop.template, FaultTemplate) and (method := method_at(stop)):
+                self._try_fault(stop, stop.template, method)
+
+    def _try_fault(self, stop: Stop, template: FaultTemplate, method: Method) -> None:
+        fault = template.fault
+        if fault.remote_cluster or not (choices := choices_of(fault)):
+            return
+        mode = " ".join(filter(None, (choices[0].mode, choices[0].value)))
+        self._details[stop.name] = f"{getattr(fault, 'action', stop.kind)}, mode {mode}"
+        try:
+            budget = targets.Budget(fault, self._readiness.bounds(stop))
+            self._candidates[stop.name] = targets.eligible(self._cluster, choices[0], method, stop.namespace)
+            budget.survey()
+            budget.check(targets.draw(fault, method, stop.namespace, seed=0)[0])
+        except EffectFailed as error:
+            # In a namespace that the run makes, its own steps bring the pods.
+            if not (error.reason == "NoTargets" and stop.ephemeral):
+                self.warnings.append(f"{stop.name}: as things are now it fails with {error.reason}. {error}")
+        except ClusterError as error:
+            self.warnings.append(f"{stop.name}: its targets cannot be listed: {error}")
+
+    def _placed(self, step: str, intent: Intent) -> Intent:
+        if not intent.name:
+            return intent
+        try:
+            if not discovery.resolve(self._cluster, intent.api_version, intent.kind).namespaced:
+                intent = replace(intent, namespace="")
+            ref = ObjectRef(intent.api_version, intent.kind, intent.namespace, intent.name)
+            if intent.action == "create" and intent.kind != "Namespace" and get(self._cluster, ref):
+                self.warnings.append(
+                    f"{step}: {ref} already exists, which fails the step unless another run has applied it"
+                )
+        except ClusterError:
+            return intent
+        return intent
+
+    def actions(self) -> Iterator[Json]:
+        for step, intent in self._readiness.intents:
+            action = {**vars(self._placed(step, intent)), "step": step, "candidates": []}
+            if intent.action == "hit":
+                refs = map(ObjectRef.of, self._candidates.get(step, []))
+                action["candidates"] = [ref.name for ref in refs if ref.namespace == intent.namespace]
+                action["detail"] = self._details.get(step, "")
+            yield action
+
+
+def forecast(definition: Definition, parameters: Mapping[str, Any], namespace: str | None) -> Json:
+    plan, home = (
+        preflight.plan_for(definition, bind(definition, parameters)),
+        submit.home_for(definition, namespace),
+    )
+    own = marks.derived_name(definition.name, "new") if plan.spec.ephemeral_namespace else home
+    problems = [*filter(None, [halting.refusal()]), *preflight.objections(plan, own, home)]
+    found, redactor = _Forecast(Readiness(plan, own, home)), redactor_for(plan)
+    return PlanView.show(
+        {
+            "name": definition.name,
+            "namespace": own,
+            "simulated": runtime.current().simulated,
+            "runnable": not problems,
+            "actions": [
+                {**action, "name": redactor.text(action["name"]), "detail": redactor.text(action["detail"])}
+                for action in found.actions()
+            ],
+            "problems": list(map(redactor.text, problems)),
+            "warnings": list(map(redactor.text, found.warnings)),
+        }
+    )
