@@ -24,7 +24,7 @@ def corpus():
 
 @pytest.fixture(scope="module")
 def crds(request, corpus, sandbox):
-    """The real definitions of the kinds in the module's CRDS. No controller runs, so tests write the status."""
+    """The real definitions of the kinds in the module's CRDS. With no controller, tests write the status."""
 
     def kubectl(*arguments, input=None):
         environment = os.environ | sandbox.kubectl_environment

@@ -97,7 +97,8 @@ class Scene:
         return self.shell(pod, request) == "yes"
 
     def seconds_to_fetch(self, pod, host):
-        script = f"a=$EPOCHREALTIME; timeout 20 wget -qO /dev/null http://{host}:8080/big && echo $a $EPOCHREALTIME"
+        fetch = f"timeout 20 wget -qO /dev/null http://{host}:8080/big"
+        script = f"a=$EPOCHREALTIME; {fetch} && echo $a $EPOCHREALTIME"
         began, ended = map(float, self.shell(pod, script).split())
         return ended - began
 
@@ -113,7 +114,7 @@ class Scene:
         return found
 
     def rules(self, pod):
-        """The pod's firewall and queues, and what is in its shared memory, as a container of the test's sees them."""
+        """The pod's firewall rules, queues and shared memory, as a container of the test's sees them."""
         script = (
             "iptables -S | grep -v '^-P'; /usr/sbin/tc qdisc show | grep -v noqueue; ls -A /dev/shm; echo end"
         )
