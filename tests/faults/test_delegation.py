@@ -81,7 +81,7 @@ def test_the_crds_accept_every_kind_when_all_are_delegated(scene, pullcord, corp
     steps = [
         pod_fault("pod-kill", "web", body={"mode": "fixed", "value": "1", "gracePeriod": 3}),
         network("delay", "web", delay=slow, direction="both", target=chosen("db", "one")),
-        stress("web", cpu={"workers": 1, "load": 5}, memory={"workers": 1, "size": "1MB"}),
+        stress("web", cpu={"workers": 1, "load": 5}, memory={"workers": 1, "size": "1MB", "oomScoreAdj": 5}),
         fault("HTTPChaos", {**chosen("web"), "target": "Request", "port": 80, "request_headers": {"a": "b"}}),
     ]
     for name in ("dns-chaos", "io-delay", "time-chaos"):

@@ -1,5 +1,6 @@
 """pod-kill and pod-failure, which mean the same on both nodes."""
 
+import json
 import shutil
 from datetime import datetime
 
@@ -97,10 +98,8 @@ def test_faults_are_reverted_before_anything_is_deleted(scene):
     # One etcd numbers all changes, so the pod as of that deletion can be asked for.
     version = deleted["metadata"]["resourceVersion"]
     path = f"/api/v1/namespaces/{scene.namespace}/pods?resourceVersion={version}&resourceVersionMatch=Exact"
-    assert (
-        f'"image":"{IMAGE}"'
-        in scene.kubectl("get", "--raw", path).partition('"status"')[0].rpartition('"spec"')[2]
-    )
+    [pod] = json.loads(scene.kubectl("get", "--raw", path))["items"]
+    assert pod["spec"]["containers"][0]["image"] == IMAGE
     scene.kubectl("patch", "cm", "held", "--type=merge", '--patch={"metadata":{"finalizers":null}}')
     run.ends("Aborted")
 
