@@ -19,6 +19,7 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('uid', models.UUIDField(default=uuid.uuid4)),
                 ('key_fingerprint', models.CharField(max_length=64)),
+                ('halt', models.JSONField(null=True)),
             ],
         ),
         migrations.CreateModel(
@@ -113,6 +114,33 @@ class Migration(migrations.Migration):
                 ('id', models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
                 ('cluster', models.CharField(max_length=128)),
                 ('run', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='tracker', to='workflows_app.run')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Mirror',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('uid', models.CharField(max_length=64, unique=True)),
+                ('numbers', models.JSONField(default=dict)),
+                ('run', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='mirror', to='workflows_app.run')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='LockClaim',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(db_index=True, max_length=253)),
+                ('run', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='lock_claims', to='workflows_app.run')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='FaultTarget',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('node', models.PositiveIntegerField()),
+                ('namespace', models.CharField(max_length=63)),
+                ('uid', models.CharField(max_length=64)),
+                ('run', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='fault_targets', to='workflows_app.run')),
             ],
         ),
         migrations.CreateModel(
