@@ -18,6 +18,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/queues": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["listQueues"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/queues/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["getQueue"];
+        /** @description Makes the queue, or replaces all its settings. */
+        put: operations["setQueue"];
+        post?: never;
+        /** @description Refused while it has jobs. `default` only loses its settings. */
+        delete: operations["deleteQueue"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/runs": {
         parameters: {
             query?: never;
@@ -383,6 +417,11 @@ export interface components {
             /** At */
             at: string | null;
         };
+        /**
+         * EntryState
+         * @enum {string}
+         */
+        EntryState: "waiting" | "admitted" | "preempted" | "leaving" | "resting" | "refused";
         /** EntryView */
         EntryView: {
             /** Apiversion */
@@ -479,6 +518,18 @@ export interface components {
             message: string;
             /** Exitcode */
             exitCode: number | null;
+        };
+        /** Load */
+        Load: {
+            /** Jobs */
+            jobs: number;
+            /**
+             * Resources
+             * @description Kubernetes quantities.
+             */
+            resources: {
+                [key: string]: string;
+            };
         };
         /** LogPage */
         LogPage: {
@@ -619,6 +670,15 @@ export interface components {
          * @enum {string}
          */
         Phase: "Pending" | "Running" | "Terminating" | "Succeeded" | "Failed" | "Stopped" | "Aborted" | "Skipped";
+        /** PriorityView */
+        PriorityView: {
+            /** @description Admitted and waiting together. */
+            demand: components["schemas"]["Load"];
+            admitted: components["schemas"]["Load"];
+            waiting: components["schemas"]["Load"];
+            /** Priority */
+            priority: number;
+        };
         /** ProbeCounts */
         ProbeCounts: {
             /** Total */
@@ -668,6 +728,106 @@ export interface components {
              * @default []
              */
             errors?: components["schemas"]["FileError"][];
+        };
+        /** QueuePage */
+        QueuePage: {
+            /** Results */
+            results: components["schemas"]["QueueView"][];
+            /** Next */
+            next: string | null;
+        };
+        /** QueueSettings */
+        QueueSettings: {
+            /**
+             * Quota
+             * @description Kubernetes quantities by resource, such as cpu, memory, pods or nvidia.com/gpu.
+             */
+            quota?: {
+                [key: string]: string | number;
+            };
+            /**
+             * Preemption
+             * @description Whether a job may stop those of lower priority.
+             * @default false
+             */
+            preemption?: boolean;
+            /**
+             * Maxovertakes
+             * @description How many later jobs may pass one that is blocked.
+             * @default 5
+             */
+            maxOvertakes?: number;
+        };
+        /** QueueView */
+        QueueView: {
+            /** @description Admitted and waiting together. */
+            demand: components["schemas"]["Load"];
+            admitted: components["schemas"]["Load"];
+            waiting: components["schemas"]["Load"];
+            /** Name */
+            name: string;
+            /**
+             * Quota
+             * @description Resources that it does not name are limited only by the cluster's room.
+             */
+            quota: {
+                [key: string]: string;
+            };
+            /**
+             * Usage
+             * @description The share of each quota that is admitted; 1 is all of it.
+             */
+            usage: {
+                [key: string]: number;
+            };
+            /** Preemption */
+            preemption: boolean;
+            /** Maxovertakes */
+            maxOvertakes: number;
+            /**
+             * Priorities
+             * @description Highest first.
+             */
+            priorities: components["schemas"]["PriorityView"][];
+            /**
+             * Jobs
+             * @description Those that hold quota, then the others in their order.
+             */
+            jobs: components["schemas"]["QueuedJobView"][];
+        };
+        /** QueuedJobView */
+        QueuedJobView: {
+            /** Run */
+            run: string;
+            /** Workflow */
+            workflow: string;
+            /** Namespace */
+            namespace: string;
+            /** Node */
+            node: number;
+            /** Template */
+            template: string;
+            /** Priority */
+            priority: number;
+            state: components["schemas"]["EntryState"];
+            /**
+             * Place
+             * @description Among the waiting jobs, from 1.
+             */
+            place: number | null;
+            /** Demand */
+            demand: {
+                [key: string]: string;
+            };
+            /** Reason */
+            reason: string;
+            /** Message */
+            message: string;
+            /**
+             * Queuedat
+             * Format: date-time
+             */
+            queuedAt: string;
         };
         /** ReceiptView */
         ReceiptView: {
@@ -836,6 +996,123 @@ export interface operations {
                 "application/json": components["schemas"]["SignIn"];
             };
         };
+        responses: {
+            /** @description No response body */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listQueues: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["QueuePage"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getQueue: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["QueueView"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    setQueue: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["QueueSettings"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["QueueView"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    deleteQueue: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
         responses: {
             /** @description No response body */
             204: {
