@@ -206,6 +206,19 @@ def test_demand_includes_the_namespaces_default_requests(start, queue, kubectl):
     assert "it needs memory 192Mi" in run.ends("Failed", "NeverFits")["message"]
 
 
+def test_a_resource_quota_lets_in_the_whole_job_or_none_of_it(start, kubectl):
+    kubectl("create", "quota", "team", "--hard=pods=3")
+    wait_for(lambda: kubectl.json("get", "quota", "team")["status"].get("used"))
+    start(queue_job(pod_set(4))).ends("Failed", "NeverFits")
+    holder = running(start(queue_job(pod_set(2, FOREVER))))
+
+    run = start(queue_job(pod_set(2)))
+
+    run.until("main", message="Waiting for its namespace: it needs pods 2, and ResourceQuota team leaves 1.")
+    holder.abort()
+    assert run.ends("Succeeded")["jobs"] == counts(successful=2)
+
+
 def test_an_mcad_file_runs_as_it_is(server, namespace, kubectl):
     item = {"replicas": 2, "type": "Pod", "template": {"kind": "PodTemplate", "template": pod_template()}}
     document = {

@@ -1,5 +1,6 @@
 """The stored nodes and jobs of one run, read as a decision asks for them."""
 
+from collections import Counter
 from collections.abc import Iterable
 from uuid import UUID
 
@@ -11,6 +12,8 @@ from workflows_app.core.objects import Json
 from workflows_app.models import Job, Node
 
 JOB_FIELDS = tuple(JobState.model_fields)
+# News of a large group comes for runs of neighbouring jobs, and one query for each would dominate a pass.
+_READ_AHEAD_AFTER, _READ_AHEAD = 5, 100
 
 
 class StoredRun:
@@ -21,6 +24,7 @@ class StoredRun:
         self.node_states: dict[int, Json] = {}
         self.node_views: dict[int, Json] = {}
         self.job_states: dict[tuple[int, str], Json] = {}
+        self._job_queries: Counter[int] = Counter()  # by node
 
     def _load_nodes(self, nodes: QuerySet[Node]) -> list[NodeState]:
         loaded = []
@@ -30,10 +34,10 @@ class StoredRun:
             loaded.append(node)
         return sorted(loaded, key=lambda node: node.number)
 
-    def _load_jobs(self, jobs: QuerySet[Job]) -> list[JobState]:
-        rows = list(jobs.order_by("pk").values(*JOB_FIELDS))
+    def _read_jobs(self, jobs: QuerySet[Job]) -> list[Json]:
+        rows: list[Json] = list(jobs.order_by("pk").values(*JOB_FIELDS))
         self.job_states |= {(row["node"], row["key"]): row for row in rows}
-        return [JobState.model_validate(row) for row in rows]
+        return rows
 
     def node(self, number: int) -> NodeState:
         return self._load_nodes(self._nodes.filter(number=number))[0]
@@ -52,8 +56,18 @@ class StoredRun:
         return self._load_nodes(nodes.exclude(path__startswith=outside) if outside else nodes)
 
     def job(self, node: int, key: str) -> JobState | None:
-        return next(iter(self._load_jobs(self._jobs.filter(node=node, key=key))), None)
+        if (node, key) not in self.job_states:
+            wanted = self._jobs.filter(node=node, key=key)
+            self._job_queries[node] += 1
+            if self._job_queries[node] > _READ_AHEAD_AFTER and (
+                pk := wanted.values_list("pk", flat=True).first()
+            ):
+                wanted = self._jobs.filter(node=node, pk__range=(pk - _READ_AHEAD, pk + _READ_AHEAD))
+            self._read_jobs(wanted)
+        row = self.job_states.get((node, key))
+        return JobState.model_validate(row) if row else None
 
     def open_jobs(self, node: int) -> Iterable[JobState]:
         open_classes = [job_class for job_class in JobClass if not job_class.is_final]
-        return self._load_jobs(self._jobs.filter(node=node, job_class__in=open_classes))
+        rows = self._read_jobs(self._jobs.filter(node=node, job_class__in=open_classes))
+        return [JobState.model_validate(row) for row in rows]

@@ -130,7 +130,9 @@ def test_no_smaller_set_of_victims_would_do(sizes, wanted):
     assert (victims if victims is None else len(victims)) == least
 
 
-@given(st.lists(st.tuples(st.integers(1, 4), st.integers(1, 2), st.integers(0, 2)), max_size=15), st.randoms())
+@given(
+    st.lists(st.tuples(st.integers(1, 4), st.integers(1, 2), st.integers(0, 2)), max_size=15), st.randoms()
+)
 def test_the_quota_is_never_exceeded_and_every_job_gets_its_turn(jobs, random):
     arriving = [job(str(n), cpu, replicas, priority=level) for n, (cpu, replicas, level) in enumerate(jobs)]
     policies, entries = {"q": Policy({"cpu": 8000}, preemption=True, max_overtakes=2)}, []

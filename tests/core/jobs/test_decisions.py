@@ -157,6 +157,24 @@ def test_a_pod_that_arrives_after_it_was_given_up_is_removed():
     assert run.at(40, arrive).finish().removed == [late["metadata"]["name"]]
 
 
+def test_an_abort_during_a_preemption_ends_although_the_node_never_answers():
+    run = Jobs(queue_job(pod_set(1, FOREVER)))
+    run._stop = lambda request: None
+
+    run.at(5, run.preempt).at(10, run.abort).finish()
+
+    assert (run.span("main")[1] < 60, run.holds_quota) == (True, False)
+
+
+def test_a_custom_kind_that_never_reports_fails_with_advice():
+    manifest = {**pod_job(FOREVER), "apiVersion": "example.com/v1", "kind": "Widget"}
+
+    run = Jobs(group("main", 1, manifest)).finish()
+
+    assert [job.reason for job in run.store.jobs.values()] == ["NoReadyCondition"]
+    assert ("successWhen" in run.run.message, run.span("main")) == (True, (0, 120))
+
+
 def test_interval_spaces_the_creations_and_parallelism_still_holds():
     run = Jobs(group("main", 4, pod_job(25), {"interval": "10s", "parallelism": 2})).finish()
 
@@ -195,7 +213,14 @@ def test_statistics_leave_out_failed_jobs_and_reach_outputs():
 
     node = Jobs(group("main", 21, manifest, {"tolerate": {"failedJobs": 1}}, **fields)).finish()["main"]
 
-    assert node.outputs["all"] == {"minimum": 1, "median": 10.5, "p95": 19, "maximum": 20, "sum": 210, "count": 20}
+    assert node.outputs["all"] == {
+        "minimum": 1,
+        "median": 10.5,
+        "p95": 19,
+        "maximum": 20,
+        "sum": 210,
+        "count": 20,
+    }
 
 
 @pytest.mark.parametrize(("said", "reason"), [("nothing", "MetricMissing"), ("n=nan", "MetricInvalid")])

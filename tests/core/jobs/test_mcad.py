@@ -52,7 +52,10 @@ def test_each_generation_becomes_a_queue_job(document, replicas, more):
     definition = loaded(document)
 
     (step,) = definition.spec["templates"]
-    assert step["queueJob"] == {"podSets": [{"name": "pods-0", "replicas": replicas, "template": POD}], **more}
+    assert step["queueJob"] == {
+        "podSets": [{"name": "pods-0", "replicas": replicas, "template": POD}],
+        **more,
+    }
     assert load(dump(definition), "f.json", Limits()) == definition
 
 
@@ -73,7 +76,10 @@ def test_beside_a_workflow_it_is_an_ordinary_object():
 @pytest.mark.parametrize(
     ("spec", "words"),
     [
-        (generic({"apiVersion": "apps/v1", "kind": "Deployment"}), "only pods can be queued, not a Deployment"),
+        (
+            generic({"apiVersion": "apps/v1", "kind": "Deployment"}),
+            "only pods can be queued, not a Deployment",
+        ),
         ({"resources": {"Items": [{"replicas": 1}]}}, "the item has no template"),
         ({}, "the AppWrapper has no pods to queue"),
         ({"priority": "high", **generic(AS_POD)}, "must be a whole number"),

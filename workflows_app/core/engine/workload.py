@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from workflows_app.core import marks
 from workflows_app.core.checkers import pods
+from workflows_app.core.checkers.basics import NO_READY_CONDITION
 from workflows_app.core.checkers.registry import Conditions
 from workflows_app.core.classifier import Classification, JobClass, classify, has_stopped, is_pod
 from workflows_app.core.durations import format_duration
@@ -92,6 +93,11 @@ class Workload:
         for job in jobs:
             if job and not job.uid and not job.job_class.is_final:
                 step.move_job(job, JobClass.FAILED, failure.reason, failure.message)
+                self._note_failure(failure.message)
+
+    def _note_failure(self, message: str) -> None:
+        if len(self.progress.failures) < 3:
+            self.progress.failures.append(message)
 
     def on_sighting(self, sighting: Sighting) -> JobState | None:
         """Gives the job whose state it bears on, if any."""
@@ -138,13 +144,20 @@ class Workload:
         return job
 
     def _fail_if_stuck(self, job: JobState) -> None:
-        step, grace = self._step, self._step.plan.tuning.stuck_grace
-        if job.reason not in pods.STUCK_REASONS:
+        step, tuning = self._step, self._step.plan.tuning
+        if job.reason in pods.STUCK_REASONS:
+            grace, advice = tuning.stuck_grace, ""
+        elif job.reason == NO_READY_CONDITION:
+            grace, advice = (
+                tuning.ready_condition_grace,
+                "; say with successWhen what success means for this kind",
+            )
+        else:
             return
         job.stuck_since = job.stuck_since or step.now
         due = job.stuck_since + grace
         if due <= step.now:
-            message = f"after {format_duration(grace)}, {job.message}"
+            message = f"after {format_duration(grace)}, {job.message}{advice}"
             self._end(job, Classification(JobClass.FAILED, job.reason, message), still_alive=True)
         else:
             step.set_timer(STUCK, min(due, step.node.control.timers.get(STUCK, due)))
@@ -153,28 +166,28 @@ class Workload:
         step = self._step
         step.move_job(job, seen.job_class, seen.reason, seen.message)
         job.exit_code = seen.exit_code
-        if seen.job_class is JobClass.FAILED and len(self.progress.failures) < 3:
-            self.progress.failures.append(f"{job.ref}: {seen.message}")
+        if seen.job_class is JobClass.FAILED:
+            self._note_failure(f"{job.ref}: {seen.message}")
         if still_alive:
             step.request(StopJobs(objects=[known(job)]), replies=False)
+        self.collect(job)
+
+    def collect(self, job: JobState) -> None:
+        """Called once for each created job, when it has ended."""
         if self._awaits_output(job):
             self.progress.collecting += 1
-            step.request(Collect(objects=[known(job)]), tag=job.name)
+            self._step.request(Collect(objects=[known(job)]), tag=job.name)
         else:
-            self._collect_in_passing(job)
+            self.collect_in_batch(job, Collect, replies=False)
 
-    def _collect_in_passing(self, job: JobState) -> None:
-        requests = self._step.workspace.decision.requests
-        last = requests[-1] if requests else None
-        if (
-            last
-            and not last.replies
-            and isinstance(last.effect, Collect)
-            and len(last.effect.objects) < BATCH
-        ):
-            last.effect.objects.append(known(job))
+    def collect_in_batch(self, job: JobState, kind: type[Collect], replies: bool) -> None:
+        last = self._step.latest_request(kind)
+        batch = last.effect if last and last.replies == replies else None
+        if isinstance(batch, Collect) and len(batch.objects) < BATCH:
+            batch.objects.append(known(job))
         else:
-            self._step.request(Collect(objects=[known(job)]), replies=False)
+            self.progress.collecting += replies
+            self._step.request(kind(objects=[known(job)]), replies=replies)
 
     def on_timer(self, name: str) -> None:
         if name == STUCK:
@@ -202,6 +215,7 @@ class Workload:
                 step.move_job(job, JobClass.STOPPED, "NeverCreated")
         for start in range(0, len(alive), BATCH * 4):
             step.request(StopJobs(objects=alive[start : start + BATCH * 4]))
-        if alive:
-            allowance = self.progress.longest_grace + STOP_MARGIN_SECONDS + len(alive) / 10
+        # Also for jobs that were terminating already: a verdict clears the node's timers.
+        if terminating := step.node.jobs[JobClass.TERMINATING]:
+            allowance = self.progress.longest_grace + STOP_MARGIN_SECONDS + terminating / 10
             step.set_timer(GIVE_UP, step.now + allowance)

@@ -12,7 +12,7 @@ from workflows_app.core.engine.effects import ApplyObjects, Collect, Interest, L
 from workflows_app.core.engine.signals import Outcome, Sighting
 from workflows_app.core.engine.state import JobState, StepError, Verdict
 from workflows_app.core.engine.step import Step
-from workflows_app.core.engine.workload import BATCH, Workload, known
+from workflows_app.core.engine.workload import BATCH, Workload
 from workflows_app.core.expressions import ExpressionError
 from workflows_app.core.jobs.measures import Samples, is_per_job, measure
 from workflows_app.core.objects import Json, ObjectRef
@@ -58,8 +58,8 @@ class Fleet(Workload):
             request.effect.manifests.append(manifest)
             self._notes.batches[request.tag].append(ref)
         else:
-            self.progress.creating += 1
             self._notes.batches[ref.name] = [ref]
+            self.progress.creating += 1
             effect = ApplyObjects(manifests=[manifest], namespace=self._step.namespace, as_jobs=True)
             self._step.request(effect, tag=ref.name)
 
@@ -74,11 +74,8 @@ class Fleet(Workload):
             result = {**outcome.result, "refused": [asdict(ref) for ref in batch]}
             outcome = outcome.model_copy(update={"result": result})
         super().on_outcome(outcome)
-        jobs = [job for ref in batch if (job := self._step.job(ref)) and not job.uid]
-        refused = [job for job in jobs if job.job_class is JobClass.FAILED]
-        if refused and not self.progress.failures:
-            self.progress.failures.append(refused[0].message)
-        return [job for job in jobs if job.job_class is JobClass.PENDING]
+        jobs = map(self._step.job, batch)
+        return [job for job in jobs if job and not job.uid and job.job_class is JobClass.PENDING]
 
     def on_outcome(self, outcome: Outcome) -> None:
         if outcome.is_of(ReadOutputs):
@@ -104,7 +101,7 @@ class Fleet(Workload):
         notes.heard = False
         return None if notes.skipped_polls else super().poll()
 
-    def _collect_in_passing(self, job: JobState) -> None:
+    def collect(self, job: JobState) -> None:
         step = self._step
         ran_as_planned = job.job_class is JobClass.SUCCESSFUL or (
             job.job_class is JobClass.STOPPED and step.concluded and step.node.control.ending
@@ -112,13 +109,7 @@ class Fleet(Workload):
         if self._notes.held_up and self._notes.held_up[0] == job.name:
             self._notes.held_up = None
         measured = ran_as_planned and bool(self._samples.values)
-        kind = ReadOutputs if measured else Collect
-        request = step.latest_request(kind)
-        if request and isinstance(request.effect, Collect) and len(request.effect.objects) < BATCH:
-            request.effect.objects.append(known(job))
-        else:
-            self.progress.collecting += measured
-            step.request(kind(objects=[known(job)]), replies=measured)
+        self.collect_in_batch(job, ReadOutputs if measured else Collect, replies=measured)
 
     def _take_samples(self, outcome: Outcome) -> None:
         samples = self._samples

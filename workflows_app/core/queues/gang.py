@@ -27,6 +27,7 @@ from workflows_app.core.queues.effects import (
     Standing,
     Wanted,
 )
+from workflows_app.core.queues.namespace_quota import is_quota_refusal
 from workflows_app.core.queues.room import POD_SET, TICKET
 
 if TYPE_CHECKING:
@@ -53,11 +54,6 @@ class Turn(BaseModel):
     pause: float = 0  # before it is queued again
     unscheduled: set[str] = Field(default_factory=set)
     interrupted: list[str] = Field(default_factory=list)
-
-
-def exceeds_namespace_quota(message: str) -> bool:
-    """The API server gives this refusal no code of its own."""
-    return "exceeded quota" in message
 
 
 class Gang:
@@ -162,7 +158,7 @@ class Gang:
 
     def _on_created(self, outcome: Outcome) -> None:
         failure = outcome.failure
-        no_quota = failure is not None and exceeds_namespace_quota(failure.message)
+        no_quota = failure is not None and is_quota_refusal(failure.message)
         self._fleet.on_created(outcome.model_copy(update={"failure": None}) if no_quota else outcome)
         for pod in outcome.result.get("objects", []):
             self._note_if_scheduled(pod)

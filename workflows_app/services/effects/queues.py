@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 
 from workflows_app import config, environment
 from workflows_app.cluster.errors import ClusterError, Forbidden, Invalid, Unavailable
+from workflows_app.cluster.read import list_objects
 from workflows_app.cluster.write import apply
 from workflows_app.core.checkers import pods
 from workflows_app.core.engine.state import Stage
@@ -23,8 +24,8 @@ from workflows_app.core.queues.effects import (
     Wanted,
 )
 from workflows_app.core.queues.eligibility import constraints_of
-from workflows_app.core.queues.gang import exceeds_namespace_quota
-from workflows_app.core.queues.room import Shape, holds_resources
+from workflows_app.core.queues.namespace_quota import is_quota_refusal, shortage
+from workflows_app.core.queues.room import Claim, Shape, holds_resources
 from workflows_app.models import EffectRow, ManagedResource
 from workflows_app.models.queues import QueueEntry
 from workflows_app.services.concurrency import attempt_each, raise_first
@@ -49,27 +50,43 @@ def _entry(context: Context) -> QuerySet[QueueEntry]:
     return QueueEntry.objects.filter(run=context.run, node=context.row.node)
 
 
+def _wait_for_namespace(context: Context, why: str) -> Again:
+    return Again(
+        min(_LONGEST_SILENCE_SECONDS, 0.1 * context.row.claims), f"Waiting for its namespace: {why}."
+    )
+
+
 def _shape(context: Context, wanted: Wanted) -> Shape:
     """A dry run adds what the cluster would, such as default requests and overhead, and finds bad pods."""
     try:
         spec = apply(context.cluster, wanted.pod, dry_run=True)["spec"]
     except (Forbidden, Invalid) as error:
         too_early = 'serviceaccount "default" not found' in str(error)
-        if exceeds_namespace_quota(str(error)) or (too_early and context.row.claims < _TRIES_FOR_ACCOUNT):
-            delay = min(_LONGEST_SILENCE_SECONDS, 0.1 * context.row.claims)
-            raise Again(delay, f"Waiting for its namespace: {error}") from error
+        if is_quota_refusal(str(error)) or (too_early and context.row.claims < _TRIES_FOR_ACCOUNT):
+            raise _wait_for_namespace(context, str(error)) from error
         raise EffectFailed(type(error).__name__, f"Pod set {wanted.name} was refused: {error}") from error
     return Shape(
         name=wanted.name, replicas=wanted.replicas, request=pod_demand(spec), constraints=constraints_of(spec)
     )
 
 
+def _check_namespace_quotas(context: Context, claim: Claim, namespace: str) -> None:
+    try:
+        quotas = list_objects(context.cluster, "v1", "ResourceQuota", namespace).items
+    except Forbidden:
+        return
+    if too_large := shortage(claim.demand, quotas, beside_others=False):
+        raise EffectFailed("NeverFits", f"It can never fit its namespace: {too_large}.")
+    if short := shortage(claim.demand, quotas, beside_others=True):
+        raise _wait_for_namespace(context, short)
+
+
 @performs(JoinQueue)
 def join_queue(context: Context, effect: JoinQueue) -> Json:
+    claim = Claim(ticket=effect.ticket, shapes=[_shape(context, wanted) for wanted in effect.pod_sets])
+    _check_namespace_quotas(context, claim, effect.pod_sets[0].pod["metadata"]["namespace"])
     row, now = context.row, time.time()
-    shapes = [_shape(context, wanted).model_dump() for wanted in effect.pod_sets]
-    afresh = {"ticket": effect.ticket, "shapes": shapes, "asked_at": now, "considered_at": 0}
-    afresh |= Standing().model_dump()
+    afresh = {**claim.model_dump(), **Standing().model_dump(), "asked_at": now, "considered_at": 0}
     with writing():
         lock_installation()
         # A worker that stalled past its lease must not queue a job that has left since.
