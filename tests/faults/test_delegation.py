@@ -15,7 +15,8 @@ INJECTED = {
     "experiment": {},
 }
 CLOCK = fault("TimeChaos", {"timeOffset": "-10m", **chosen("web")})
-pytestmark = pytest.mark.usefixtures("crds")
+# Alone, since the module installs and removes CRDs.
+pytestmark = [pytest.mark.usefixtures("crds"), pytest.mark.alone, pytest.mark.simulated]
 
 
 def delegated(scene, run, kind):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.faults.scene import pod_fault, server_pod, stress
+from tests.faults.scene import pod_fault, server_pod, stress, until_approved
 from tests.support.waiting import wait_for
 from tests.support.workflows import IMAGE
 
@@ -56,9 +56,11 @@ def test_container_kill_restarts_only_the_named_container(scene):
     scene.start(pod)
     for container in ("main", "side"):
         scene.shell("web", "touch /tmp/first-life", container)
-    run = scene.run(pod_fault("container-kill", "web", body={"containerNames": ["main"]})).ends("Succeeded")
-    assert run.outcomes()["Pod", "web"] == "irreversible"
-    assert list(scene.pods()) == ["web"]
+    kill = pod_fault("container-kill", "web", body={"containerNames": ["main"]})
+    run = scene.server.submit(until_approved(kill), scene.namespace)
+    run.until("gate", phase="Running")
+    wait_for(lambda: list(scene.pods()) == ["web"], what="the privileged helper to go before the run ends")
+    assert scene.release(run).outcomes()["Pod", "web"] == "irreversible"
     scene.await_ready("web")
     main, side = scene.pod("web")["status"]["containerStatuses"]
     assert (main["restartCount"], main["lastState"]["terminated"]["exitCode"], side["restartCount"]) == (

@@ -9,7 +9,8 @@ from tests.support.waiting import wait_for
 
 CRDS = ("workflows", "workflownodes")
 START = "2025-01-01T00:00:00Z"
-pytestmark = pytest.mark.usefixtures("crds")
+# Every server on the cluster would list these workflows, and another test's halt would abort them.
+pytestmark = [pytest.mark.usefixtures("crds"), pytest.mark.alone, pytest.mark.simulated]
 
 
 def create(scene, kind, name, spec, **labels):
@@ -21,8 +22,8 @@ def create(scene, kind, name, spec, **labels):
     scene.kubectl("create", "-f", "-", input=manifest)
 
 
-def set_condition(scene, kind, name, condition, **more):
-    body = {"status": {"conditions": [{"type": condition, "status": "True", "reason": condition}], **more}}
+def set_condition(scene, kind, name, condition, reason="Because", **more):
+    body = {"status": {"conditions": [{"type": condition, "status": "True", "reason": reason}], **more}}
     scene.kubectl("patch", kind, name, "--subresource=status", "--type=merge", f"--patch={json.dumps(body)}")
 
 
@@ -65,8 +66,21 @@ def test_abort_sets_the_annotation_and_follows_the_nodes(scene, run):
     set_condition(scene, "workflownode", "main-1", "Aborted")
     wait_for(lambda: "1 of 2 nodes" in run["message"])
     assert (run["phase"], run["abort"]["stage"]) == ("Terminating", "stopping")
-    set_condition(scene, "workflownode", "pause-1", "Aborted")
+    set_condition(
+        scene, "workflownode", "pause-1", "Aborted", chaosResource={"kind": "PodChaos", "name": "x"}
+    )
+    run.until("pause", phase="Terminating")
+    assert run["phase"] == "Terminating"
+    set_condition(scene, "workflownode", "pause-1", "Aborted", chaosResource=None)
     assert run.ends("Aborted")["abort"]["by"] == "tester"
+
+
+def test_an_abort_by_its_own_check_names_the_check(scene, run):
+    set_condition(scene, "workflownode", "pause-1", "Aborted", "StatusCheckNotExceedSuccessThreshold")
+    scene.kubectl("annotate", "workflow", "theirs", "workflow.chaos-mesh.org/abort=true")
+    set_condition(scene, "workflownode", "main-1", "Aborted")
+    assert run.ends("Aborted")["abort"]["source"] == "statusCheck"
+    assert run.node("pause")["phase"] == "Failed"
 
 
 def test_a_deleted_workflow_ends_its_run(scene, run):

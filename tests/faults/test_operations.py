@@ -2,12 +2,15 @@
 
 import json
 
+import pytest
 import yaml
 
 from tests.faults.scene import chosen, fault, pod_fault, server_pod, until_approved
 from tests.support.waiting import wait_for
 from tests.support.workflows import FOREVER, IMAGE, apply, config_map, serial, step, suspend, task, workflow
 
+# Nothing here depends on containers, so the slower node is spared.
+pytestmark = pytest.mark.simulated
 GATE = step("gate", "Approval", approval={"message": "Go on?"})
 
 

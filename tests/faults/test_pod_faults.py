@@ -116,6 +116,7 @@ def test_abort_while_many_pods_are_being_failed_leaves_none_failed(scene, node):
         assert scene.traces() == []
 
 
+@pytest.mark.simulated
 def test_a_restarted_server_keeps_its_victim_and_reverts_it(scene, pullcord):
     scene.start(*(server_pod(f"web-{number}", {"app": "web"}) for number in range(3)))
     server = pullcord.serve(PULLCORD_LEASE="2s")
@@ -155,6 +156,7 @@ def test_sweep_restores_a_pod_failure_with_only_a_kubeconfig(scene, pullcord):
     assert not pullcord.home.exists()
 
 
+@pytest.mark.simulated
 def test_a_schedule_kills_again_and_again(scene):
     scene.start(*(server_pod(f"web-{number}", {"app": "web"}) for number in range(6)))
     body = {

@@ -5,6 +5,8 @@ import pytest
 from tests.faults.scene import chosen, fault, network, pod_fault, server_pod
 from tests.support.workflows import IMAGE, deployment, parallel, serial, workflow
 
+# Nothing here depends on containers, so the slower node is spared.
+pytestmark = pytest.mark.simulated
 PROTECTED = "pullcord.dev/protected"
 
 

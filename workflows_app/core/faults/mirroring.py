@@ -20,6 +20,7 @@ from workflows_app.core.objects import Json, dig
 ABORT = "workflow.chaos-mesh.org/abort"
 WORKFLOW_LABEL = "chaos-mesh.org/workflow"
 _PARENT_LABEL = "chaos-mesh.org/controlled-by"
+_CHECK_FAILED = "StatusCheckNotExceedSuccessThreshold"
 _NO_VERDICT = "Chaos Mesh has finished it. It does not say whether the steps passed."
 _DELETED = Verdict(Phase.ABORTED, "WorkflowDeleted", "The Workflow was deleted before it had finished.")
 
@@ -32,25 +33,29 @@ def is_aborted(workflow: Json | None) -> bool:
     return bool(dig(workflow, "metadata", "annotations", ABORT) == "true")
 
 
-def _state_of(node: Json) -> Verdict:
-    kind, injected = node["spec"]["type"], condition(node, "ChaosInjected") or {}
-    done, overdue = true_condition(node, "Accomplished"), true_condition(node, "DeadlineExceed")
-    if done and done.get("reason") == "StatusCheckNotExceedSuccessThreshold":
-        return Verdict(Phase.FAILED, done["reason"], "The check did not pass.")
-    if done:
-        return Verdict(Phase.SUCCEEDED, "Accomplished")
-    if overdue and injected.get("reason") == "ChaosCRCreateFailed":
-        return Verdict(Phase.FAILED, injected["reason"], "Chaos Mesh could not create the fault.")
-    if overdue:
-        lasting = kind in FAULT_BODIES or kind in ("Suspend", "Schedule", "StatusCheck")
-        return Verdict(Phase.SUCCEEDED if lasting else Phase.STOPPED, "DeadlineExceeded")
+def _ending_of(node: Json) -> Verdict | None:
     if aborted := true_condition(node, "Aborted"):
-        # Chaos Mesh drops this reference once it has deleted the fault.
-        reverting = dig(node, "status", "chaosResource")
-        return Verdict(Phase.TERMINATING if reverting else Phase.ABORTED, aborted.get("reason") or "Aborted")
-    return Verdict(
-        Phase.RUNNING, "Injected" if injected.get("status") == "True" else injected.get("reason") or ""
-    )
+        if aborted.get("reason") == _CHECK_FAILED:
+            return Verdict(Phase.FAILED, _CHECK_FAILED, "The check did not pass.")
+        if not true_condition(node, "Accomplished") and not true_condition(node, "DeadlineExceed"):
+            return Verdict(Phase.ABORTED, aborted.get("reason") or "Aborted")
+    if true_condition(node, "Accomplished"):
+        return Verdict(Phase.SUCCEEDED, "Accomplished")
+    if true_condition(node, "DeadlineExceed"):
+        lasting = node["spec"]["type"] in (*FAULT_BODIES, "Suspend", "Schedule", "StatusCheck")
+        return Verdict(Phase.SUCCEEDED if lasting else Phase.STOPPED, "DeadlineExceeded")
+    return None
+
+
+def _state_of(node: Json) -> Verdict:
+    if (ending := _ending_of(node)) is None:
+        return Verdict(Phase.RUNNING, (condition(node, "ChaosInjected") or {}).get("reason") or "")
+    # Chaos Mesh drops this reference once the fault's object is gone.
+    if fault := dig(node, "status", "chaosResource"):
+        return Verdict(
+            Phase.TERMINATING, ending.reason, f"Waiting for {fault['kind']} {fault['name']} to go."
+        )
+    return ending
 
 
 def _finished_at(node: Json, now: float) -> float:
@@ -125,7 +130,7 @@ def _verdict(run: RunState, workflow: Json | None, nodes: dict[int, NodeState]) 
             message = f"Waiting for Chaos Mesh to abort {left} of {len(nodes)} nodes."
             return Verdict(Phase.TERMINATING, "AbortRequested", message)
         return Verdict(Phase.ABORTED, "AbortRequested", f"Aborted by {run.abort.by}.")
-    if not accomplished:
+    if not accomplished or any(node.phase is Phase.TERMINATING for node in nodes.values()):
         return Verdict(
             Phase.RUNNING if nodes else Phase.PENDING, "RunByChaosMesh", "Chaos Mesh runs this workflow."
         )
@@ -141,6 +146,8 @@ def mirrored_run(
     run = before.model_copy(deep=True)
     if is_aborted(workflow) and run.abort is None:
         run.abort = Abort(by="its abort annotation", reason="", source="user", requested_at=now)
+        if check := next((node for node in nodes.values() if node.reason == _CHECK_FAILED), None):
+            run.abort = Abort(by=check.template, reason=check.message, source="statusCheck", requested_at=now)
     run.phase, run.reason, run.message = _verdict(run, workflow, nodes)
     run.started_at = (
         _moment(dig(workflow, "status", "startTime")) or run.started_at or (now if nodes else None)

@@ -47,16 +47,11 @@ class Sweeper:
         self._cluster, self._namespace, self._timeout = cluster, namespace, timeout
         self._resources = namespaced_resources(cluster)
 
-    def _made_by_runs(self, resources: list[Resource], namespace: str) -> list[Json]:
-        def listed(resource: Resource) -> list[Json]:
-            with suppress(Forbidden):
-                subject = (resource.api_version, resource.kind, namespace)
-                return list_objects(self._cluster, *subject, labels=marks.RUN).items
-            return []
-
-        return [
-            live for found in attempt_each(listed, resources) if isinstance(found, list) for live in found
-        ]
+    def _made_by_runs(self, resource: Resource, namespace: str) -> list[Json]:
+        with suppress(Forbidden):
+            subject = (resource.api_version, resource.kind, namespace)
+            return list_objects(self._cluster, *subject, labels=marks.RUN).items
+        return []
 
     def _revert(self, live: Json, record: FaultRecord) -> Reversal:
         began = time.monotonic()
@@ -76,7 +71,8 @@ class Sweeper:
             if resource.api_version == delegation.API_VERSION and resource.kind in FAULT_BODIES
         ]
         carriers = list_objects(self._cluster, "v1", "Pod", self._namespace).items
-        carriers += self._made_by_runs(delegated, self._namespace)
+        for resource in delegated:
+            carriers += self._made_by_runs(resource, self._namespace)
         due = []
         for live in carriers:
             for record in records_on(live):
@@ -93,7 +89,9 @@ class Sweeper:
             )
 
     def _holding_results(self, namespace: str) -> list[Json]:
-        made = self._made_by_runs(self._resources, namespace)
+        # An API group that is down must not keep the rest from being swept.
+        listings = attempt_each(lambda resource: self._made_by_runs(resource, namespace), self._resources)
+        made = [live for listing in listings if isinstance(listing, list) for live in listing]
         return [live for live in made if marks.RESULT_FINALIZER in (live["metadata"].get("finalizers") or [])]
 
     def finalizers(self, at_once: bool) -> Iterator[Swept]:

@@ -5,7 +5,8 @@ shared=/dev/shm/pullcord-faults
 tc=$(which tc)
 iptables -w -S >/dev/null 2>&1 || backend=-legacy
 firewalls=iptables$backend
-! grep -qs ' 00 [0-9a-f]* *[^ ]*$' /proc/net/if_inet6 || firewalls="$firewalls ip6tables$backend"
+# Scope 00 is a global address.
+[ -z "$(awk '$4 == "00"' /proc/net/if_inet6 2>/dev/null)" ] || firewalls="$firewalls ip6tables$backend"
 device=${DEVICE:-$(awk '$2 == "00000000" { print $1; exit }' /proc/net/route)}
 device=${device:-eth0}
 
