@@ -1,12 +1,17 @@
 import { Compass } from "lucide-react";
-import { Suspense } from "react";
+import { lazy, Suspense } from "react";
 import { Link, Route, Switch } from "wouter";
+import { ComparePage } from "@/features/compare/ComparePage";
+import { QueuesPage } from "@/features/queues/QueuesPage";
 import { RunPage } from "@/features/run/RunPage";
 import { RunsPage } from "@/features/runs/RunsPage";
 import { SignInPage } from "@/features/session/SignInPage";
 import { useSession } from "@/features/session/session";
 import { Empty, Loaded, Loading } from "@/shared/ui/states";
 import { Shell } from "./Shell";
+
+// The editor is half of all the code, and most visits never need it.
+const StartPage = lazy(() => import("@/features/start/StartPage"));
 
 function NoSuchPage() {
   const action = (
@@ -30,6 +35,11 @@ export function App() {
                 <Route path="/" component={RunsPage} />
                 <Route path="/runs" component={RunsPage} />
                 <Route path="/runs/:id">{({ id }) => <RunPage key={id} id={id} />}</Route>
+                <Route path="/new">
+                  <StartPage />
+                </Route>
+                <Route path="/compare" component={ComparePage} />
+                <Route path="/queues" component={QueuesPage} />
                 <Route component={NoSuchPage} />
               </Switch>
             </Suspense>

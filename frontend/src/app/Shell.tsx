@@ -3,6 +3,7 @@ import { Keyboard, LogOut, SunMoon } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
 import { Link, useLocation } from "wouter";
 import { ActionDialogs } from "@/features/actions/ActionDialogs";
+import { HaltControl } from "@/features/halt/HaltControl";
 import { signOut } from "@/features/session/session";
 import type { Session } from "@/shared/api/types";
 import { useShortcut } from "@/shared/navigation/useShortcut";
@@ -15,7 +16,10 @@ import { switchTheme } from "./theme";
 import { usePageKeys } from "./usePageKeys";
 import "./Shell.css";
 
-const SECTIONS = [{ title: "Runs", href: "/", covers: /^\/(runs.*|compare)?$/ }];
+const SECTIONS = [
+  { title: "Runs", href: "/", covers: /^\/(runs.*|compare|new)?$/ },
+  { title: "Queues", href: "/queues", covers: /^\/queues$/ },
+];
 
 export function Shell({ session, children }: { session: Session; children: ReactNode }) {
   const [path] = useLocation();
@@ -63,6 +67,7 @@ export function Shell({ session, children }: { session: Session; children: React
         <button type="button" className="button quiet" title="Sign out" onClick={() => leaving.mutate()}>
           <LogOut aria-hidden />
         </button>
+        <HaltControl />
       </header>
       <main id="content" tabIndex={-1}>
         <ErrorBoundary key={path}>{children}</ErrorBoundary>

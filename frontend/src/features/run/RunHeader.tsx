@@ -9,7 +9,7 @@ import { JobBar } from "@/shared/ui/JobBar";
 import { SimulatedMark } from "@/shared/ui/SimulatedMark";
 import { PhaseStatus } from "@/shared/ui/Status";
 
-/** Stays in view. Its last place belongs to Abort, so nothing else ever slides under a pointer aimed there. */
+/** Stays in view, with Abort always in the last place. */
 export function RunBar({ run }: { run: Run }) {
   useShortcut("a", () => run.actions.includes("abort") && ask("abort", run));
   return (
@@ -21,6 +21,7 @@ export function RunBar({ run }: { run: Run }) {
             <PhaseStatus phase={run.phase} />
           </span>
           {run.simulated && <SimulatedMark />}
+          {run.mirrored && <span className="tag">run by Chaos Mesh</span>}
         </span>
       </div>
       <ActionButton run={run} action={run.paused ? "resume" : "pause"} />

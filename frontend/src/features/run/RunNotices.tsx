@@ -3,7 +3,9 @@ import { StepLink } from "@/shared/steps/StepLink";
 import { causeOfFailure } from "@/shared/steps/tree";
 import { formatExact } from "@/shared/time/format";
 import { Notice } from "@/shared/ui/Notice";
+import { ApprovalNotices } from "./ApprovalNotices";
 import { EndingNotice } from "./EndingNotice";
+import { FaultNotice } from "./FaultNotice";
 import type { RunView } from "./view";
 
 function FailureNotice({ view: { run, tree } }: { view: RunView }) {
@@ -45,7 +47,8 @@ export function RunNotices({ view }: { view: RunView }) {
         </Notice>
       )}
       <EndingNotice run={run} />
-      {/*APPROVALS*/}
+      <FaultNotice view={view} />
+      <ApprovalNotices view={view} />
     </>
   );
 }

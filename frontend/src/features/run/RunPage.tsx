@@ -10,6 +10,7 @@ import type { RunState } from "./live/runState";
 import { useLiveRun } from "./live/useLiveRun";
 import { RunBar, RunFacts } from "./RunHeader";
 import { RunNotices } from "./RunNotices";
+import { StepPanel } from "./step/StepPanel";
 import { TABS } from "./tabs";
 import type { RunView } from "./view";
 import "./RunPage.css";
@@ -20,6 +21,7 @@ function LoadedRun({ state }: { state: RunState }) {
   const view: RunView = { ...state, run, tree };
   const { query, hrefWith } = useUrlState();
   const current = TABS.find((tab) => tab.name === query.get("tab")) ?? TABS[0];
+  const step = state.steps.get(Number(query.get("step")));
   useTitle(`${run.name}: ${run.phase}`);
   return (
     <div className="run-page">
@@ -44,7 +46,7 @@ function LoadedRun({ state }: { state: RunState }) {
           </nav>
           <current.Content view={view} />
         </div>
-        {/*PANEL*/}
+        {step && <StepPanel key={step.id} step={step} view={view} />}
       </div>
     </div>
   );

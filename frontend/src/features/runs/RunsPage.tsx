@@ -1,7 +1,9 @@
-import { Inbox, SearchX } from "lucide-react";
+import { Inbox, Plus, SearchX } from "lucide-react";
 import { useMemo, useState } from "react";
+import { Link } from "wouter";
 import { useTitle } from "@/shared/navigation/useTitle";
 import { useUrlState } from "@/shared/navigation/useUrlState";
+import { shortId } from "@/shared/text";
 import { SearchBox } from "@/shared/ui/SearchBox";
 import { Empty, Loaded } from "@/shared/ui/states";
 import { useDebounced } from "@/shared/useDebounced";
@@ -20,6 +22,11 @@ export function RunsPage() {
   const isFiltered = Object.values(asked).some(Boolean);
   useTitle("Runs");
 
+  const tryExample = (
+    <Link className="button" href="/new?example=hello">
+      Try an example
+    </Link>
+  );
   const clearFilters = (
     <button type="button" className="button" onClick={() => change({ search: "", phase: "", namespace: "" })}>
       Clear filters
@@ -53,7 +60,18 @@ export function RunsPage() {
               <option key={namespace}>{namespace}</option>
             ))}
         </select>
-        {/*LINKS*/}
+        <span className="inline push">
+          {chosen.length > 1 && (
+            <Link className="button" href={`/compare?runs=${chosen.map(shortId).join(",")}`}>
+              Compare {chosen.length} runs
+            </Link>
+          )}
+          {chosen.length === 1 && <span className="muted">Tick another run to compare</span>}
+          <Link className="button primary" href="/new">
+            <Plus aria-hidden />
+            New run
+          </Link>
+        </span>
       </div>
       <Loaded query={list} rows={12}>
         {(runs) => {
@@ -73,7 +91,7 @@ export function RunsPage() {
           return isFiltered ? (
             <Empty icon={SearchX} title="No run matches" action={clearFilters} />
           ) : (
-            <Empty icon={Inbox} title="No runs yet">
+            <Empty icon={Inbox} title="No runs yet" action={tryExample}>
               A run appears here as soon as it starts, from this page, the command line or the API.
             </Empty>
           );

@@ -7,6 +7,7 @@ interface Props {
   title: string;
   confirmLabel: string;
   dangerous?: boolean;
+  disabled?: boolean;
   asksReason?: boolean;
   onConfirm: (reason: string) => Promise<unknown>;
   onClose: () => void;
@@ -41,7 +42,7 @@ export function ConfirmDialog(props: Props) {
           <button
             type="submit"
             className={`button ${props.dangerous ? "danger" : "primary"}`}
-            disabled={request.isPending}
+            disabled={props.disabled || request.isPending}
           >
             {props.confirmLabel}
           </button>

@@ -1,5 +1,4 @@
 import type { Run, Step } from "@/shared/api/types";
-import { isFault } from "@/shared/steps/naming";
 
 export interface TimeWindow {
   from: number;
@@ -12,7 +11,7 @@ const endAt = (moment: string | null) => (moment ? Date.parse(moment) : Infinity
 /** When at least one fault was in effect. */
 export function faultWindows(steps: Iterable<Step>): TimeWindow[] {
   const each = [...steps].flatMap((step) =>
-    isFault(step) && step.startedAt ? [{ from: Date.parse(step.startedAt), to: endAt(step.finishedAt) }] : [],
+    step.injectedAt ? [{ from: Date.parse(step.injectedAt), to: endAt(step.finishedAt) }] : [],
   );
   const merged: TimeWindow[] = [];
   for (const next of each.sort((one, other) => one.from - other.from)) {

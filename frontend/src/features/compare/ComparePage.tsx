@@ -1,0 +1,144 @@
+import { useQuery } from "@tanstack/react-query";
+import { GitCompareArrows } from "lucide-react";
+import { Link } from "wouter";
+import { readRun, readSteps } from "@/shared/api/runReads";
+import type { Run } from "@/shared/api/types";
+import { useTitle } from "@/shared/navigation/useTitle";
+import { useUrlState } from "@/shared/navigation/useUrlState";
+import { formatMeasure, formatValue, shortId } from "@/shared/text";
+import { formatDuration } from "@/shared/time/format";
+import { Age } from "@/shared/time/Time";
+import { SimulatedMark } from "@/shared/ui/SimulatedMark";
+import { PhaseStatus } from "@/shared/ui/Status";
+import { Empty, Loaded } from "@/shared/ui/states";
+import { type Column, Table } from "@/shared/ui/Table";
+import { changeOf, type Series, seriesOf } from "./series";
+import { Trend } from "./Trend";
+import "./ComparePage.css";
+
+async function readComparison(ids: string[]) {
+  const runs = await Promise.all(ids.map(readRun));
+  runs.sort((one, other) => one.createdAt.localeCompare(other.createdAt));
+  return { runs, series: seriesOf(await Promise.all(runs.map((run) => readSteps(run.id)))) };
+}
+
+function Value({ series: { metric, values }, column }: { series: Series; column: number }) {
+  const value = values[column];
+  if (value === undefined) return <span className="muted">none</span>;
+  const change = changeOf(value, values[0], metric?.better);
+  const tone = change?.verdict ? (change.verdict === "better" ? "succeeded" : "failed") : "pending";
+  return (
+    <>
+      {metric ? formatMeasure(value, metric.unit) : formatDuration(value)}{" "}
+      <span className="change toned" data-tone={tone}>
+        {change?.text} {change?.verdict}
+      </span>
+    </>
+  );
+}
+
+const columnsFor = (runs: Run[], title: string): Column<Series>[] => [
+  {
+    title,
+    className: "wraps",
+    cell: ({ step, metric }) => (
+      <>
+        {metric && <strong>{metric.name}</strong>} <span className={metric && "muted"}>{step}</span>
+      </>
+    ),
+  },
+  ...runs.map((run, column) => ({
+    title: shortId(run.id),
+    className: "wraps digits",
+    cell: (series: Series) => <Value series={series} column={column} />,
+  })),
+  { title: "Trend", width: 96, className: "wide-only", cell: ({ values }) => <Trend values={values} /> },
+];
+
+function RunCard({ run, isBaseline }: { run: Run; isBaseline: boolean }) {
+  return (
+    <li>
+      <Link href={`/runs/${run.id}`} className="clip">
+        <strong>{run.name}</strong> <code className="muted">{shortId(run.id)}</code>
+      </Link>
+      <span className="inline">
+        <PhaseStatus phase={run.phase} />
+        {isBaseline && <span className="tag">baseline</span>}
+        {run.simulated && <SimulatedMark />}
+      </span>
+      <span className="muted">
+        <Age of={run.createdAt} />, revision {run.revision}
+      </span>
+      {Object.entries(run.parameters).map(([name, value]) => (
+        <code key={name} className="clip">
+          {name}={formatValue(value)}
+        </code>
+      ))}
+    </li>
+  );
+}
+
+function Comparison({ ids }: { ids: string[] }) {
+  const query = useQuery({ queryKey: ["comparison", ids], queryFn: () => readComparison(ids) });
+  return (
+    <Loaded query={query}>
+      {({ runs, series }) => {
+        const metrics = series.filter((each) => each.metric);
+        const durations = series.filter((each) => !each.metric);
+        return (
+          <div className="stack">
+            <ul className="compared-runs">
+              {runs.map((run, index) => (
+                <RunCard key={run.id} run={run} isBaseline={index === 0} />
+              ))}
+            </ul>
+            <h2>Metrics</h2>
+            {metrics.length ? (
+              <Table
+                label="Metrics"
+                columns={columnsFor(runs, "Metric")}
+                rows={metrics}
+                keyOf={(_, index) => index}
+              />
+            ) : (
+              <p className="muted">
+                These runs kept none. Give a template <code>metrics</code> to compare its numbers.
+              </p>
+            )}
+            <h2>Durations</h2>
+            <Table
+              label="Durations"
+              columns={columnsFor(runs, "Step")}
+              rows={durations}
+              keyOf={(_, index) => index}
+            />
+          </div>
+        );
+      }}
+    </Loaded>
+  );
+}
+
+export function ComparePage() {
+  const ids = [...new Set(useUrlState().query.get("runs")?.split(",").filter(Boolean))];
+  useTitle("Compare");
+  const action = (
+    <Link className="button" href="/">
+      Choose runs
+    </Link>
+  );
+  return (
+    <div className="page">
+      <div className="toolbar">
+        <h1>Compare</h1>
+      </div>
+      {ids.length > 1 ? (
+        <Comparison ids={ids} />
+      ) : (
+        <Empty icon={GitCompareArrows} title="Nothing to compare yet" action={action}>
+          Tick two or more runs in the list, then press Compare.
+        </Empty>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,53 @@
+import { Hand } from "lucide-react";
+import { useState } from "react";
+import { formatExact } from "@/shared/time/format";
+import { ConfirmDialog } from "@/shared/ui/ConfirmDialog";
+import { halt, releaseHalt, useHalt } from "./halt";
+
+export function HaltControl() {
+  const state = useHalt();
+  const [asked, setAsked] = useState<"halt" | "release">();
+  const close = () => setAsked(undefined);
+  return (
+    <>
+      <button
+        type="button"
+        className={`button ${state?.halted ? "danger" : "danger-outline"}`}
+        onClick={() => setAsked(state?.halted ? "release" : "halt")}
+      >
+        <Hand aria-hidden className="wide-only" />
+        {state?.halted ? "Halted" : "Halt"}
+      </button>
+      {asked === "halt" && (
+        <ConfirmDialog
+          title="Halt everything?"
+          confirmLabel="Halt all runs"
+          dangerous
+          asksReason
+          onConfirm={halt}
+          onClose={close}
+        >
+          <p>
+            Every run in every namespace is aborted and cleaned up. No run starts until the halt is released.
+          </p>
+        </ConfirmDialog>
+      )}
+      {asked === "release" && (
+        <ConfirmDialog
+          title="Release the halt?"
+          confirmLabel="Release"
+          onConfirm={releaseHalt}
+          onClose={close}
+        >
+          {state?.at && (
+            <p className="prose">
+              Halted by {state.by} on {formatExact(state.at)}
+              {state.reason && `: ${state.reason}`}
+            </p>
+          )}
+          <p>Runs can start again. Those that were aborted stay aborted.</p>
+        </ConfirmDialog>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,87 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { readEvents } from "@/shared/api/runReads";
+import type { RunEvent } from "@/shared/api/types";
+import { formatExact } from "@/shared/time/format";
+import { Loaded } from "@/shared/ui/states";
+import { type Column, Table } from "@/shared/ui/Table";
+import type { RunView } from "../view";
+
+interface Order {
+  action: string;
+  by: string;
+  reason?: string;
+  node?: number;
+}
+
+interface Entry {
+  at: string;
+  what: string;
+  by: string;
+  why?: string;
+}
+
+const DEEDS: Record<string, string> = {
+  abort: "Aborted",
+  force: "Forced the abort",
+  pause: "Paused",
+  resume: "Resumed",
+  approve: "Approved",
+  reject: "Rejected",
+};
+
+const COLUMNS: Column<Entry>[] = [
+  { title: "When", width: "28%", className: "wraps muted digits", cell: ({ at }) => formatExact(at) },
+  { title: "Who", width: "20%", className: "wraps", cell: ({ by }) => by },
+  {
+    title: "What",
+    className: "wraps",
+    cell: ({ what, why }) => (
+      <>
+        <strong>{what}</strong> {why}
+      </>
+    ),
+  },
+];
+
+async function readOrders(id: string): Promise<RunEvent[]> {
+  const orders: RunEvent[] = [];
+  for (let after: number | undefined = 0; after !== undefined; ) {
+    const { results, next } = await readEvents(id, after);
+    orders.push(...results.filter((event) => event.type === "order"));
+    after = next ? results.at(-1)?.seq : undefined;
+  }
+  return orders;
+}
+
+function entriesOf({ run, steps }: RunView, orders: RunEvent[]): Entry[] {
+  const deeds = orders.map(({ at, data }) => {
+    const { action, by, reason, node } = data as unknown as Order;
+    const what = [DEEDS[action] ?? action, node && steps.get(node)?.template].filter(Boolean).join(" ");
+    return { at, what, by, why: reason };
+  });
+  const start = { at: run.createdAt, what: `Started revision ${run.revision}`, by: run.submittedBy };
+  const end = run.finishedAt && {
+    at: run.finishedAt,
+    what: `Ended as ${run.phase}`,
+    by: "pullcord",
+    why: run.message,
+  };
+  return [start, ...deeds, ...(end ? [end] : [])].sort((one, other) => one.at.localeCompare(other.at));
+}
+
+/** Who did what to the run, and why. */
+export function HistoryTab({ view }: { view: RunView }) {
+  const query = useQuery({
+    queryKey: ["orders", view.run.id, view.lastOrder],
+    queryFn: () => readOrders(view.run.id),
+    placeholderData: keepPreviousData,
+    gcTime: 0,
+  });
+  return (
+    <Loaded query={query} rows={3}>
+      {(orders) => (
+        <Table label="History" columns={COLUMNS} rows={entriesOf(view, orders)} keyOf={(_, index) => index} />
+      )}
+    </Loaded>
+  );
+}

@@ -1,0 +1,36 @@
+import type { ReactNode } from "react";
+import { formatCount } from "@/shared/text";
+
+export function Section({ title, children }: { title: string; children: ReactNode }) {
+  return (
+    <section className="step-section" aria-label={title}>
+      <h3>{title}</h3>
+      {children}
+    </section>
+  );
+}
+
+const MOST_LISTED = 20;
+
+/** Nothing for no items, and only the first of many. */
+export function ListSection<Item>(props: {
+  title: string;
+  items: readonly Item[];
+  children: (item: Item) => ReactNode;
+}) {
+  const { title, items, children } = props;
+  if (!items.length) return null;
+  return (
+    <Section title={title}>
+      <ul>
+        {items.slice(0, MOST_LISTED).map((item, index) => (
+          // biome-ignore lint/suspicious/noArrayIndexKey: the items hold no state
+          <li key={index}>{children(item)}</li>
+        ))}
+        {items.length > MOST_LISTED && (
+          <li className="muted">and {formatCount(items.length - MOST_LISTED)} more</li>
+        )}
+      </ul>
+    </Section>
+  );
+}

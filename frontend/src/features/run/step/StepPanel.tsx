@@ -1,0 +1,102 @@
+import { X } from "lucide-react";
+import { useCallback, useEffect, useRef } from "react";
+import type { Step } from "@/shared/api/types";
+import { useUrlState } from "@/shared/navigation/useUrlState";
+import { qualifierOf } from "@/shared/steps/naming";
+import { StepLink } from "@/shared/steps/StepLink";
+import { ancestorsOf } from "@/shared/steps/tree";
+import { formatExact } from "@/shared/time/format";
+import { Elapsed } from "@/shared/time/Time";
+import { Facts } from "@/shared/ui/Facts";
+import { JobBar, totalJobs } from "@/shared/ui/JobBar";
+import { Notice } from "@/shared/ui/Notice";
+import { PHASE_LOOKS } from "@/shared/ui/phases";
+import { PhaseStatus } from "@/shared/ui/Status";
+import { Logs } from "../logs/Logs";
+import type { RunView } from "../view";
+import { ListSection, Section } from "./Section";
+import { StepObjects } from "./StepObjects";
+import { StepResults } from "./StepResults";
+import "./StepPanel.css";
+
+/** Takes the focus when it opens, and gives it back to the step's link when it closes. */
+function usePanelFocus(id: number) {
+  const heading = useRef<HTMLHeadingElement>(null);
+  const { change } = useUrlState();
+  const close = useCallback(() => {
+    change({ step: null });
+    const link = () => document.querySelector<HTMLElement>(`[data-row-link][data-step="${id}"]`);
+    // On a phone, the page behind the panel is shown again only with the next frame.
+    requestAnimationFrame(() => link()?.focus());
+  }, [change, id]);
+  useEffect(() => {
+    heading.current?.focus({ preventScroll: true });
+    function onKey({ key }: KeyboardEvent) {
+      if (key === "Escape" && !document.querySelector("dialog[open]")) close();
+    }
+    document.addEventListener("keydown", onKey);
+    return () => document.removeEventListener("keydown", onKey);
+  }, [close]);
+  return { heading, close };
+}
+
+export function StepPanel({ step, view }: { step: Step; view: RunView }) {
+  const { heading, close } = usePanelFocus(step.id);
+  const ancestors = ancestorsOf(step, view.steps);
+  const parent = ancestors.at(-1);
+  const retry = [step, parent].find((each) => each?.type === "Retry");
+  const { icon, tone } = PHASE_LOOKS[step.phase];
+  const hasJobs = totalJobs(step.jobs) > 0;
+  return (
+    <aside className="step-panel stack" aria-label={`Step ${step.template}`}>
+      <header>
+        <div>
+          <p className="muted clip">{ancestors.map(({ template }) => `${template} / `)}</p>
+          <h2 ref={heading} tabIndex={-1}>
+            {step.template} <span className="muted">{qualifierOf(step, parent)}</span>
+          </h2>
+        </div>
+        <button type="button" className="button quiet" title="Close the step" onClick={close}>
+          <X aria-hidden />
+        </button>
+      </header>
+      {step.message && (
+        <Notice tone={tone} icon={icon} title={step.reason || step.phase}>
+          <p className="prose">{step.message}</p>
+        </Notice>
+      )}
+      <Facts
+        facts={[
+          ["Phase", <PhaseStatus key="phase" phase={step.phase} />],
+          [
+            "Type",
+            [step.type, step.background && "background", step.onExit && "on exit"].filter(Boolean).join(", "),
+          ],
+          ["Namespace", step.namespace !== view.run.namespace && step.namespace],
+          ["Started", step.startedAt && formatExact(step.startedAt)],
+          ["Injected", step.injectedAt && formatExact(step.injectedAt)],
+          ["Deadline", step.deadlineAt && formatExact(step.deadlineAt)],
+          ["Duration", step.startedAt && <Elapsed from={step.startedAt} to={step.finishedAt} />],
+          ["Exit code", step.exitCode],
+          ["Jobs", hasJobs && <JobBar jobs={step.jobs} />],
+        ]}
+      />
+      <ListSection title="Attempts" items={(retry && view.tree.get(retry.id)) ?? []}>
+        {(attempt) => (
+          <span className="inline">
+            <StepLink step={attempt.id}>Attempt {attempt.attempt}</StepLink>
+            <PhaseStatus phase={attempt.phase} />
+            <span className="muted">{attempt.phase === "Failed" && attempt.reason}</span>
+          </span>
+        )}
+      </ListSection>
+      <StepResults step={step} view={view} />
+      {hasJobs && (
+        <Section title="Logs">
+          <Logs run={view.run} step={step.id} />
+        </Section>
+      )}
+      {hasJobs && <StepObjects step={step} view={view} />}
+    </aside>
+  );
+}

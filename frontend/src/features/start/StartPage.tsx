@@ -1,0 +1,164 @@
+import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
+import { Upload } from "lucide-react";
+import { useMemo, useRef, useState } from "react";
+import { navigate } from "wouter/use-browser-location";
+import { useSession } from "@/features/session/session";
+import { api, bodyOf } from "@/shared/api/client";
+import { ApiError } from "@/shared/api/errors";
+import { useTitle } from "@/shared/navigation/useTitle";
+import { useUrlState } from "@/shared/navigation/useUrlState";
+import { Notice } from "@/shared/ui/Notice";
+import { useDebounced } from "@/shared/useDebounced";
+import { parametersOf } from "./document";
+import { Editor, type EditorHandle } from "./editor/Editor";
+import { EXAMPLE_NAMES, exampleNamed } from "./examples";
+import { ParameterFields } from "./ParameterFields";
+import { PlanDialog } from "./PlanDialog";
+import { sourceFrom } from "./upload";
+import { Verdict } from "./Verdict";
+import "./StartPage.css";
+
+// A file may hold secrets, so a draft outlives a visit to another page but is never stored.
+let draft = "";
+
+function useValidation(source: string) {
+  const settled = useDebounced(source, 300);
+  const { data, error } = useQuery({
+    queryKey: ["validation", settled],
+    async queryFn({ signal }) {
+      if (!settled.trim()) return null;
+      const validation = await bodyOf(api.POST("/api/v1/validate", { body: { source: settled }, signal }));
+      return { validation, source: settled };
+    },
+    placeholderData: keepPreviousData,
+    gcTime: 0,
+  });
+  // While the file is broken, the form keeps the parameters that it last had.
+  const [lastValid, setLastValid] = useState("");
+  if (data?.validation.valid && data.source !== lastValid) setLastValid(data.source);
+  const parameters = useMemo(() => parametersOf(lastValid), [lastValid]);
+  return { validation: data?.validation, isCurrent: data?.source === source, parameters, error };
+}
+
+const NO_ERRORS: never[] = [];
+
+export default function StartPage() {
+  const example = useUrlState().query.get("example");
+  const [source, setSource] = useState(() => (example ? exampleNamed(example) : draft));
+  const [namespace, setNamespace] = useState("");
+  const [values, setValues] = useState<Record<string, string>>({});
+  const editor = useRef<EditorHandle>(null);
+  const picker = useRef<HTMLInputElement>(null);
+  const session = useSession().data;
+  const { validation, isCurrent, parameters, error } = useValidation(source);
+  useTitle("New run");
+
+  const body = {
+    source,
+    namespace: namespace.trim() || null,
+    parameters: Object.fromEntries(
+      parameters.flatMap(({ name }) => (values[name] ? [[name, values[name]]] : [])),
+    ),
+  };
+  const upload = useMutation({ mutationFn: sourceFrom, onSuccess: (text) => editor.current?.replace(text) });
+  const planning = useMutation({
+    // With one key for each plan, trying again after a lost reply cannot start a second run.
+    mutationFn: async () => ({
+      plan: await bodyOf(api.POST("/api/v1/plan", { body })),
+      key: crypto.getRandomValues(new Uint32Array(4)).join("-"),
+    }),
+  });
+  async function start() {
+    const params = { header: { "Idempotency-Key": planning.data?.key } };
+    const run = await bodyOf(api.POST("/api/v1/runs", { body, params }));
+    navigate(`/runs/${run.id}`);
+  }
+
+  const refusals = planning.error instanceof ApiError ? planning.error.errors : [];
+  const isShownInPlace = refusals.some(({ path }) =>
+    parameters.some(({ name }) => path === `params.${name}`),
+  );
+  const failure = upload.error ?? (isShownInPlace ? null : planning.error) ?? error;
+  return (
+    <div className="page">
+      <div className="toolbar">
+        <h1>New run</h1>
+        <select
+          className="push"
+          aria-label="Example"
+          value=""
+          onChange={({ target }) => editor.current?.replace(exampleNamed(target.value))}
+        >
+          <option value="">Examples…</option>
+          {EXAMPLE_NAMES.map((name) => (
+            <option key={name}>{name}</option>
+          ))}
+        </select>
+        <button type="button" className="button" onClick={() => picker.current?.click()}>
+          <Upload aria-hidden />
+          <span className="wide-label">Open files</span>
+        </button>
+        <input
+          ref={picker}
+          type="file"
+          multiple
+          hidden
+          onChange={({ target }) => {
+            if (target.files?.length) upload.mutate([...target.files]);
+            target.value = "";
+          }}
+        />
+      </div>
+      <div className="start">
+        <Editor
+          ref={editor}
+          initialText={source}
+          errors={!source.trim() ? NO_ERRORS : isCurrent ? validation?.errors : undefined}
+          onChange={(text) => {
+            draft = text;
+            setSource(text);
+            upload.reset();
+            planning.reset();
+          }}
+        />
+        <form
+          className="stack"
+          onSubmit={(event) => {
+            event.preventDefault();
+            planning.mutate();
+          }}
+        >
+          <div role="status">
+            {validation ? (
+              <Verdict validation={validation} onReveal={(found) => editor.current?.reveal(found)} />
+            ) : (
+              <p className="muted">
+                Choose an example, type, or open a workflow together with the files that it names. Chaos Mesh
+                files and plain manifests run as they are.
+              </p>
+            )}
+          </div>
+          <label className="field">
+            Namespace
+            <input
+              value={namespace}
+              placeholder={`The file’s, or ${session?.namespace}`}
+              onChange={({ target }) => setNamespace(target.value)}
+            />
+          </label>
+          <ParameterFields
+            parameters={parameters}
+            values={values}
+            errors={refusals}
+            onChange={(name, value) => setValues({ ...values, [name]: value })}
+          />
+          {failure && <Notice tone="failed" role="alert" title={failure.message} />}
+          <button type="submit" className="button primary" disabled={!isCurrent || !validation?.valid}>
+            {planning.isPending ? "Planning…" : "Review the plan"}
+          </button>
+        </form>
+      </div>
+      {planning.data && <PlanDialog plan={planning.data.plan} onStart={start} onClose={planning.reset} />}
+    </div>
+  );
+}

@@ -1,0 +1,65 @@
+import { type Document, isMap, isSeq, parseAllDocuments, visit } from "yaml";
+
+export interface Parameter {
+  name: string;
+  type?: string;
+  default?: unknown;
+  enum?: unknown[];
+  description?: string;
+  secret?: boolean;
+}
+
+export interface SourceFile {
+  name: string;
+  text: string;
+}
+
+const documentsOf = (text: string): Document[] => [...parseAllDocuments(text, { merge: true })];
+
+const isWorkflow = (document: Document) => document.get("kind") === "Workflow";
+
+export const holdsWorkflow = ({ text }: SourceFile) => documentsOf(text).some(isWorkflow);
+
+/** Only for a text that the server has found valid. */
+export function parametersOf(text: string): Parameter[] {
+  try {
+    return documentsOf(text).find(isWorkflow)?.toJS().spec?.parameters ?? [];
+  } catch {
+    // This parser is stricter about aliases than the server, which names any parameter it misses.
+    return [];
+  }
+}
+
+/** The server reads no files, so those that an Apply names are put in their place, as the CLI does. */
+export function withFilesInlined(text: string, files: SourceFile[]): string {
+  const documents = documentsOf(text);
+  if (documents.some((document) => document.errors.length)) return text;
+  const textOf = (path: unknown) => files.find(({ name }) => name === `${path}`.split("/").at(-1))?.text;
+  let changed = false;
+  for (const document of documents) {
+    visit(document, {
+      Pair(_, { key, value: apply }) {
+        if (`${key}` !== "apply" || !isMap(apply)) return;
+        const named = apply.get("files");
+        const texts = isSeq(named) ? named.items.map(textOf) : [undefined];
+        if (!texts.every((each) => each !== undefined)) return;
+        const given = apply.get("manifests");
+        const read = texts
+          .flatMap(documentsOf)
+          .flatMap(({ contents }) => (isMap(contents) ? [contents] : []));
+        apply.set("manifests", document.createNode([...(isSeq(given) ? given.items : []), ...read]));
+        apply.delete("files");
+        changed = true;
+      },
+    });
+    // Whole manifests are unreadable inside braces.
+    visit(document, {
+      Map(_, map, path) {
+        if (!map.has("manifests")) return;
+        for (const each of [...path, map]) if (isMap(each) || isSeq(each)) each.flow = false;
+      },
+    });
+  }
+  const style = { lineWidth: 0, flowCollectionPadding: false };
+  return changed ? documents.map((document) => document.toString(style)).join("") : text;
+}
