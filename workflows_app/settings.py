@@ -92,5 +92,5 @@ LOGGING = {
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
     "handlers": {"log": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["log"], "level": os.environ.get("PULLCORD_LOG_LEVEL", "WARNING").upper()},
-    "loggers": {"django.request": {"level": "CRITICAL"}, "urllib3": {"level": "ERROR"}},
+    "loggers": {"django.request": {"level": "ERROR"}, "urllib3": {"level": "ERROR"}},
 }

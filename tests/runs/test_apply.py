@@ -110,7 +110,11 @@ def test_an_object_that_was_there_before_is_untouched(start, kubectl, manifest):
 
 
 def test_an_object_that_someone_replaced_or_copied_survives(start, kubectl):
-    run = start(serial("main", "make", "hold"), apply("make", config_map("a")), suspend("hold"))
+    run = start(
+        serial("main", "make", "hold"),
+        apply("make", config_map("a"), options={"drift": "ignore"}),
+        suspend("hold"),
+    )
     run.until("hold", phase="Running")
     original = kubectl.json("get", "configmap/a")
     marks = {key: original["metadata"][key] for key in ("labels", "annotations")}

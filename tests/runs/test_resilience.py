@@ -135,7 +135,8 @@ def test_a_watch_that_expires_or_goes_silent_recovers(proxied, api_proxy, kubect
 def test_the_run_goes_on_when_its_credentials_change(proxied, api_proxy, kubectl, namespace, credential):
     status = f"{{'token': open({str(api_proxy.token_file)!r}).read().strip()}}"
     version = "client.authentication.k8s.io/v1"
-    plugin = f"import json; print(json.dumps({{'apiVersion': {version!r}, 'kind': 'ExecCredential', 'status': {status}}}))"
+    reply = f"{{'apiVersion': {version!r}, 'kind': 'ExecCredential', 'status': {status}}}"
+    plugin = f"import json; print(json.dumps({reply}))"
     users = {
         "tokenFile": str(api_proxy.token_file),
         "exec": {

@@ -31,7 +31,7 @@ from workflows_app.services.views import (
 Method = TypeVar("Method", bound=Callable[..., Response])
 
 
-def _list_route(name: str, query: type[View], item: type[View]) -> Callable[[Method], Method]:
+def list_route(name: str, query: type[View], item: type[View]) -> Callable[[Method], Method]:
     return extend_schema(
         operation_id=name, parameters=parameters_of(query), responses=replies(200, page_of(item))
     )
@@ -63,7 +63,7 @@ class EventsQuery(WaitQuery):
 
 
 class Nodes(APIView):
-    @_list_route("listNodes", NodesQuery, NodeView)
+    @list_route("listNodes", NodesQuery, NodeView)
     def get(self, request: Request, id: str) -> Response:
         """A node's children appear when it starts."""
         query = query_as(NodesQuery, request)
@@ -73,7 +73,7 @@ class Nodes(APIView):
 
 
 class Jobs(APIView):
-    @_list_route("listJobs", JobsQuery, JobView)
+    @list_route("listJobs", JobsQuery, JobView)
     def get(self, request: Request, id: str) -> Response:
         query = query_as(JobsQuery, request)
         wanted = query.model_dump(include={"node", "job_class"}, exclude_none=True, by_alias=False)
@@ -81,7 +81,7 @@ class Jobs(APIView):
 
 
 class Resources(APIView):
-    @_list_route("listResources", OfNodeQuery, ResourceView)
+    @list_route("listResources", OfNodeQuery, ResourceView)
     def get(self, request: Request, id: str) -> Response:
         """The objects that the run created, with the Kubernetes events saved for them."""
         query = query_as(OfNodeQuery, request)
@@ -91,7 +91,7 @@ class Resources(APIView):
 
 
 class Probes(APIView):
-    @_list_route("listProbes", OfNodeQuery, ProbeView)
+    @list_route("listProbes", OfNodeQuery, ProbeView)
     def get(self, request: Request, id: str) -> Response:
         """The stored probes of the run's checks. `limit` counts checks."""
         query, run = query_as(OfNodeQuery, request), queries.find_run(id)
@@ -103,7 +103,7 @@ class Probes(APIView):
 
 
 class Logs(APIView):
-    @_list_route("listLogs", LogsQuery, LogView)
+    @list_route("listLogs", LogsQuery, LogView)
     def get(self, request: Request, id: str) -> Response:
         """One entry for each container: saved, or read from the cluster while it runs."""
         query, run = query_as(LogsQuery, request), queries.find_run(id)
@@ -112,7 +112,7 @@ class Logs(APIView):
 
 
 class Events(APIView):
-    @_list_route("listEvents", EventsQuery, EventView)
+    @list_route("listEvents", EventsQuery, EventView)
     def get(self, request: Request, id: str) -> Response:
         """The same events as on the run's socket."""
         query, run = query_as(EventsQuery, request), queries.find_run(id)

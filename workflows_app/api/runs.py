@@ -22,8 +22,9 @@ from workflows_app.core.language import loader
 from workflows_app.core.language.problems import InvalidWorkflow
 from workflows_app.core.templates.workflow import Definition
 from workflows_app.models import Run
-from workflows_app.services import control, queries, submit
+from workflows_app.services import control, queries, runtime, submit, workflows
 from workflows_app.services.errors import BadRequest
+from workflows_app.services.plans import plan_of
 from workflows_app.services.views import RunView, View, show_run
 
 LONGEST_WAIT_SECONDS = 300
@@ -45,8 +46,10 @@ class RunsQuery(PageQuery):
 
 
 class Submission(Input):
-    source: str
+    source: str = ""
     """The text of a workflow file."""
+    workflow: str | None = None
+    """Instead of `source`: a stored workflow, whose head revision is run."""
     namespace: str | None = None
     parameters: dict[str, Any] = Field(default_factory=dict)
 
@@ -89,10 +92,18 @@ def submitted(request: Request) -> tuple[Definition, Submission]:
         if not is_assignment:
             raise BadRequest("Each p must look like name=value.")
         submission.parameters[name] = value
-    return loader.load(source, "workflow", config.TUNING.limits), submission
+    if submission.workflow is None:
+        return loader.load(source, "workflow", config.TUNING.limits), submission
+    if submission.source:
+        raise BadRequest("Give either source or workflow.")
+    head = workflows.head_of(
+        workflows.find(submission.namespace or runtime.current().cluster.namespace, submission.workflow)
+    )
+    submission.parameters = {**plan_of(head.pk).params, **submission.parameters}
+    return workflows.definition_of(head), submission
 
 
-def _created(run: Run) -> Response:
+def created(run: Run) -> Response:
     return Response(show_run(run), status=201, headers={"Location": f"/api/v1/runs/{run.id}"})
 
 
@@ -126,7 +137,7 @@ class Runs(APIView):
     def post(self, request: Request) -> Response:
         definition, given = submitted(request)
         key = request.headers.get("Idempotency-Key", "")
-        return _created(submit.submit(definition, given.parameters, given.namespace, caller_of(request), key))
+        return created(submit.submit(definition, given.parameters, given.namespace, caller_of(request), key))
 
 
 class Validate(APIView):
@@ -182,7 +193,7 @@ class Pause(APIView):
 class Rerun(APIView):
     @extend_schema(operation_id="rerun", request=None, responses=replies(201, RunView))
     def post(self, request: Request, id: str) -> Response:
-        return _created(submit.rerun(queries.find_run(id), caller_of(request)))
+        return created(submit.rerun(queries.find_run(id), caller_of(request)))
 
 
 class Answer(APIView):

@@ -1,6 +1,6 @@
 from django.urls import URLPattern, URLResolver, include, path, re_path
 
-from workflows_app.api import details, faults, pages, queues, runs, session
+from workflows_app.api import details, faults, keeper, pages, queues, runs, session, workflows
 
 _run = [
     path("abort", runs.Abort.as_view()),
@@ -24,6 +24,8 @@ _v1: list[URLPattern | URLResolver] = [
     path("runs/<str:id>/", include(_run)),
     *faults.routes,
     *queues.routes,
+    *keeper.routes,
+    *workflows.routes,
     path("validate", runs.Validate.as_view()),
     path("session", session.Session.as_view()),
     path("login", session.Login.as_view()),
@@ -35,6 +37,6 @@ urlpatterns = [
     path("api/v1/", include(_v1)),
     path("healthz", pages.health),
     path("signin", session.follow_link),
-    re_path(r"^(runs(/[^/]+)?|new|queues|compare|workflows(/[^/]+/[^/]+)?)?$", pages.dashboard),
+    re_path(r"^(?:runs(?:/[^/]+)?|new|queues|compare|workflows(?:/[^/]+/[^/]+)?)?$", pages.dashboard),
     re_path(r"", pages.no_such_route),
 ]

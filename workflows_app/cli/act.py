@@ -1,36 +1,18 @@
 """Commands that steer a run."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from typing import Annotated
 
 import typer
 
-from workflows_app import environment
-from workflows_app.cli import describe, options, startup, terminal
+from workflows_app.cli import describe, options, terminal
 from workflows_app.cli.exits import CommandFailed, Exit
+from workflows_app.cli.rescue import driving_the_undriven
 from workflows_app.core.marks import short_id
 from workflows_app.core.objects import Json
 
 Step = Annotated[str | None, typer.Argument(help="A template's name or a node's id, if several are waiting.")]
 Comment = Annotated[str, typer.Option(help="Kept with the answer.")]
-
-
-@contextmanager
-def _driving_if_nobody_does(run_id: str, context: str | None) -> Iterator[None]:
-    """Without a server, and with the process that started the run gone, this one carries the abort out."""
-    from workflows_app.sandbox.control import Sandbox
-    from workflows_app.services import abandoned, control, queries
-
-    run = queries.find_run(run_id)
-    with ExitStack() as stack:
-        if run.sandboxed and run.active and not Sandbox(environment.home()).is_up():
-            abandoned.end_run(run.id)
-        elif control.is_left_undriven(run.id):
-            stack.enter_context(startup.on_cluster(context, one_shot=True, sandbox=run.sandboxed))
-            control.take_over(queries.find_run(run_id))
-            stack.enter_context(startup.engine())
-        yield
 
 
 def abort(
@@ -50,7 +32,7 @@ def abort(
     terminal.warn(f"The abort of run {short_id(run['id'])} is stored.")
     with ExitStack() as stack:
         if not server_url():
-            stack.enter_context(_driving_if_nobody_does(run["id"], context))
+            stack.enter_context(driving_the_undriven([run["id"]], context))
         code = report(follow(client, run, output, cleanup_timeout, history=False), output)
     raise typer.Exit(code if code is Exit.UNREACHABLE else Exit.SUCCEEDED)
 

@@ -1,8 +1,7 @@
 """`pullcord plan`, `pullcord halt` and `pullcord sweep`."""
 
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,7 +9,8 @@ import typer
 from workflows_app import environment
 from workflows_app.cli import describe, options, startup, terminal
 from workflows_app.cli.exits import CommandFailed, Exit
-from workflows_app.cli.start import _parameters
+from workflows_app.cli.rescue import driving_the_undriven
+from workflows_app.cli.start import submission
 from workflows_app.core.marks import short_id
 from workflows_app.core.objects import Json
 
@@ -46,11 +46,9 @@ def _print_plan(found: Json) -> None:
 
 @app.command()
 def plan(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A workflow file; - is standard input.")],
-    parameter: Annotated[
-        list[str] | None, typer.Option("--parameter", "-p", metavar="NAME=VALUE", help="May be repeated.")
-    ] = None,
-    namespace: Annotated[str | None, typer.Option("--namespace", "-n", help="Where it would run.")] = None,
+    file: options.File,
+    parameter: options.Parameters = None,
+    namespace: options.Namespace = None,
     context: options.KubeContext = None,
     sandbox: options.UseSandbox = False,
     node: options.SandboxNode = None,
@@ -58,11 +56,8 @@ def plan(
 ) -> None:
     """Show what a run would create, change and hit, and what is missing. Nothing is changed."""
     from workflows_app.cli.client import Client, server_url
-    from workflows_app.cli.files import load_file
-    from workflows_app.core.language.loader import dump
 
-    definition = load_file(file)
-    body = {"source": dump(definition), "namespace": namespace, "parameters": _parameters(parameter or [])}
+    body = submission(file, parameter, namespace)
     if server_url() and (sandbox or context or node):
         raise CommandFailed("With PULLCORD_URL set, the server decides which cluster is used.", Exit.INVALID)
     client = Client.connect()
@@ -70,38 +65,10 @@ def plan(
         if not server_url():
             stack.enter_context(startup.on_cluster(context, one_shot=True, sandbox=sandbox, node=node))
         place = client.call("GET", "session")
-        terminal.warn(
-            f"Context {place['context']}, namespace {namespace or definition.namespace or place['namespace']}"
-        )
+        terminal.warn(f"Context {place['context']}, namespace {body['namespace'] or place['namespace']}")
         found = client.call("POST", "plan", body)
     terminal.say_json(found) if output is options.Format.JSON else _print_plan(found)
     raise typer.Exit(Exit.SUCCEEDED if found["runnable"] else Exit.INVALID)
-
-
-@contextmanager
-def _driving_the_undriven(run_ids: list[str], context: str | None) -> Iterator[None]:
-    """Without a server, this process carries out the aborts of runs whose own process is gone."""
-    from workflows_app.sandbox.control import Sandbox
-    from workflows_app.services import abandoned, control, queries
-    from workflows_app.services.errors import WrongState
-
-    undriven = []
-    for run in map(queries.find_run, run_ids):
-        if run.sandboxed and not Sandbox(environment.home()).is_up():
-            abandoned.end_run(run.id)
-        elif control.is_left_undriven(run.id):
-            undriven.append(run)
-    with ExitStack() as stack:
-        if undriven:
-            sandbox = not context and all(run.sandboxed for run in undriven)
-            stack.enter_context(startup.on_cluster(context, one_shot=True, sandbox=sandbox))
-            for run in undriven:
-                try:
-                    control.take_over(queries.find_run(str(run.id)))
-                except WrongState as error:
-                    terminal.warn(f"Run {short_id(str(run.id))}: {error}")
-            stack.enter_context(startup.engine())
-        yield
 
 
 def _awaited(client: "Client", run: Json, deadline: float) -> Json:
@@ -132,7 +99,7 @@ def halt(
     runs |= {run["id"]: run for run in client.each("runs", active="true") if not run["finishedAt"]}
     with ExitStack() as stack:
         if runs and not server_url():
-            stack.enter_context(_driving_the_undriven(list(runs), context))
+            stack.enter_context(driving_the_undriven(list(runs), context))
         deadline = time.monotonic() + cleanup_timeout
         ended = [_awaited(client, run, deadline) for run in runs.values()]
     if as_json:

@@ -127,6 +127,6 @@ def report(run: Json, output: Format) -> Exit:
     write(f"{describe.verdict(run)}\n{describe.receipt(run['receipt'])}")
     if run["cleanup"]["state"] == "held":
         write(f"`pullcord abort {short_id(run['id'])}` removes what is held.")
-    elif not run["receipt"]["verified"]:
+    elif run["cleanup"]["state"] != "complete":
         write(f"`pullcord abort {short_id(run['id'])}` takes the cleanup up again; so does a server.")
     return exit_for(run)

@@ -12,6 +12,7 @@ from workflows_app import environment
 from workflows_app.cli import (
     act,
     faults,
+    keeper,
     lint,
     queues,
     read,
@@ -21,6 +22,7 @@ from workflows_app.cli import (
     startup,
     terminal,
     tokens,
+    workflows,
 )
 from workflows_app.cli.exits import CommandFailed, Exit
 
@@ -53,11 +55,13 @@ app.command("list")(read.list_runs)
 for command in (
     *(read.get, read.watch, read.logs, read.receipt),
     *(act.abort, act.pause, act.resume, act.approve, act.reject, start.rerun, act.delete),
+    *(keeper.abandon, keeper.gc),
     *(serve.web, serve.worker, serve.watcher, serve.migrate),
 ):
     app.command()(command)
 app.add_typer(faults.app)
 app.add_typer(queues.app, name="queue")
+app.add_typer(workflows.app, name="workflow")
 app.add_typer(tokens.app, name="token")
 app.add_typer(sandbox.app, name="sandbox")
 

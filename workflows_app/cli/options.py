@@ -41,3 +41,8 @@ CleanupTimeout = Annotated[
 ]
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")]
+File = Annotated[str, typer.Argument(metavar="FILE", help="A workflow file; - is standard input.")]
+Parameters = Annotated[
+    list[str] | None, typer.Option("--parameter", "-p", metavar="NAME=VALUE", help="May be repeated.")
+]
+Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="The namespace.")]

@@ -6,15 +6,15 @@ from typing import Annotated
 
 import typer
 
-from workflows_app import environment
 from workflows_app.cli import describe, options, terminal
+from workflows_app.cli.cluster_choice import use_cluster
 from workflows_app.core.marks import short_id
 from workflows_app.core.moments import parse_moment
 from workflows_app.core.objects import Json
 
 
 def list_runs(
-    namespace: Annotated[str | None, typer.Option("--namespace", "-n")] = None,
+    namespace: options.Namespace = None,
     phase: Annotated[str | None, typer.Option(help="Such as Running or Failed.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=5000)] = 50,
     output: options.Output = options.Format.TEXT,
@@ -66,14 +66,6 @@ def watch(run_id: options.RunId, output: options.Output = options.Format.TEXT) -
     raise typer.Exit(report(follow(client, client.run(run_id), output, cleanup_timeout=None), output))
 
 
-def _use_cluster_of(run: Json, context: str | None) -> None:
-    from workflows_app.sandbox.control import Sandbox
-    from workflows_app.services import runtime
-
-    kubeconfig = str(Sandbox(environment.home()).kubeconfig) if run["sandboxed"] else None
-    runtime.use(runtime.Runtime(kubeconfig, context))
-
-
 def logs(
     run_id: options.RunId,
     step: Annotated[str | None, typer.Argument(help="A template's name or a node's id.")] = None,
@@ -81,12 +73,11 @@ def logs(
     output: options.Output = options.Format.TEXT,
 ) -> None:
     """Print what the run's containers wrote. Logs outlast their pods."""
-    from workflows_app.cli.client import Client, server_url
+    from workflows_app.cli.client import Client
 
     client = Client.connect()
     run = client.run(run_id)
-    if not server_url():
-        _use_cluster_of(run, context)
+    use_cluster(context, run["sandboxed"])
     entries = list(client.each(f"runs/{run['id']}/logs", step=step))
     if output is options.Format.JSON:
         terminal.say_json({"results": entries, "next": None})

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Annotated
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -14,40 +15,54 @@ if TYPE_CHECKING:
     from workflows_app.cli.client import Client
 
 
-def _parameters(assignments: list[str]) -> dict[str, str]:
-    if any("=" not in assignment for assignment in assignments):
+@dataclass(frozen=True)
+class How:
+    context: str | None
+    sandbox: bool
+    node: str | None
+    detach: bool
+    cleanup_timeout: float
+    output: options.Format
+
+
+def parse_parameters(assignments: list[str] | None) -> dict[str, str]:
+    if any("=" not in assignment for assignment in assignments or []):
         raise CommandFailed("Each -p must look like name=value.", Exit.INVALID)
-    return dict(assignment.split("=", 1) for assignment in assignments)
+    return dict(assignment.split("=", 1) for assignment in assignments or [])
 
 
-def _start(
-    submit: Callable[["Client"], Json],
-    namespace: str | None,
-    *,
-    context: str | None,
-    sandbox: bool,
-    node: str | None,
-    detach: bool,
-    cleanup_timeout: float,
-    output: options.Format,
-) -> None:
+def submission(file: str, assignments: list[str] | None, namespace: str | None) -> Json:
+    """A file as a server takes it: checked, with its manifests inlined and its charts rendered."""
+    from workflows_app.cli.files import load_file
+    from workflows_app.cli.rendering import rendered
+    from workflows_app.core.language.loader import dump
+    from workflows_app.core.language.parameters import bind
+
+    definition, given = load_file(file), parse_parameters(assignments)
+    namespace = namespace or definition.namespace
+    definition = rendered(definition, bind(definition, given), namespace, file)
+    return {"source": dump(definition), "namespace": namespace, "parameters": given}
+
+
+def start_and_follow(submit: Callable[["Client"], Json], namespace: str | None, how: How) -> None:
     from workflows_app.cli.client import Client, server_url
     from workflows_app.cli.follow import Interrupts, follow, report
     from workflows_app.core.marks import short_id
 
-    if server_url() and (sandbox or context or node):
+    if server_url() and (how.sandbox or how.context or how.node):
         raise CommandFailed("With PULLCORD_URL set, the server decides which cluster is used.", Exit.INVALID)
-    if detach and not server_url():
-        raise CommandFailed(
-            "--detach needs a server: start `pullcord serve` and set PULLCORD_URL.", Exit.INVALID
-        )
+    if how.detach and not server_url():
+        advice = "start `pullcord serve` and set PULLCORD_URL"
+        raise CommandFailed(f"--detach needs a server: {advice}.", Exit.INVALID)
     client = Client.connect()
     with ExitStack() as stack:
-        if sandbox:
+        if how.sandbox:
             terminal.warn(f"Context {startup.SANDBOX_CONTEXT}, namespace {namespace or 'default'}")
         if not server_url():
-            stack.enter_context(startup.on_cluster(context, one_shot=True, sandbox=sandbox, node=node))
-        if not sandbox:
+            stack.enter_context(
+                startup.on_cluster(how.context, one_shot=True, sandbox=how.sandbox, node=how.node)
+            )
+        if not how.sandbox:
             place = client.call("GET", "session")
             terminal.warn(f"Context {place['context']}, namespace {namespace or place['namespace']}")
         if not server_url():
@@ -55,24 +70,22 @@ def _start(
         interrupts = Interrupts(client)
         stack.enter_context(interrupts.caught())
         run = submit(client)
-        if detach and not interrupts.received:
-            terminal.say_json(run) if output is options.Format.JSON else terminal.say(run["id"])
+        if how.detach and not interrupts.received:
+            terminal.say_json(run) if how.output is options.Format.JSON else terminal.say(run["id"])
             return
         interrupts.aim_at(run["id"])
         simulated = ", on simulated nodes" if run["simulated"] else ""
         terminal.warn(
             f"Run {short_id(run['id'])} of {run['name']} in namespace {run['namespace']}{simulated}"
         )
-        code = report(follow(client, run, output, cleanup_timeout, interrupts), output)
+        code = report(follow(client, run, how.output, how.cleanup_timeout, interrupts), how.output)
     raise typer.Exit(code)
 
 
 def run(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A workflow file; - is standard input.")],
-    parameter: Annotated[
-        list[str] | None, typer.Option("--parameter", "-p", metavar="NAME=VALUE", help="May be repeated.")
-    ] = None,
-    namespace: Annotated[str | None, typer.Option("--namespace", "-n", help="Where to run.")] = None,
+    file: options.File,
+    parameter: options.Parameters = None,
+    namespace: options.Namespace = None,
     context: options.KubeContext = None,
     sandbox: options.UseSandbox = False,
     node: options.SandboxNode = None,
@@ -81,23 +94,9 @@ def run(
     output: options.Output = options.Format.TEXT,
 ) -> None:
     """Run a workflow and clean up after it. Ctrl-C aborts it, and waits for the cleanup."""
-    from workflows_app.cli.files import load_file
-    from workflows_app.core.language.loader import dump
-    from workflows_app.core.language.parameters import bind
-
-    definition, given = load_file(file), _parameters(parameter or [])
-    bind(definition, given)
-    body = {"source": dump(definition), "namespace": namespace, "parameters": given}
-    _start(
-        lambda client: client.call("POST", "runs", body),
-        namespace or definition.namespace,
-        context=context,
-        sandbox=sandbox,
-        node=node,
-        detach=detach,
-        cleanup_timeout=cleanup_timeout,
-        output=output,
-    )
+    body = submission(file, parameter, namespace)
+    how = How(context, sandbox, node, detach, cleanup_timeout, output)
+    start_and_follow(lambda client: client.call("POST", "runs", body), body["namespace"], how)
 
 
 def rerun(
@@ -112,13 +111,7 @@ def rerun(
     from workflows_app.cli.client import Client, server_url
 
     earlier = Client.connect().run(run_id)
-    _start(
-        lambda client: client.call("POST", f"runs/{earlier['id']}/rerun"),
-        earlier["submittedTo"],
-        context=context,
-        sandbox=earlier["sandboxed"] and not server_url(),
-        node=node,
-        detach=detach,
-        cleanup_timeout=cleanup_timeout,
-        output=output,
+    how = How(context, earlier["sandboxed"] and not server_url(), node, detach, cleanup_timeout, output)
+    start_and_follow(
+        lambda client: client.call("POST", f"runs/{earlier['id']}/rerun"), earlier["submittedTo"], how
     )

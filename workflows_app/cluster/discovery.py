@@ -50,7 +50,11 @@ def served_version(cluster: Cluster, group: str, kind: str) -> str:
 
 
 def namespaced_resources(cluster: Cluster) -> list[Resource]:
-    """Every listable namespaced kind, in its preferred version. Groups that are down are left out."""
+    return [resource for resource in listable_resources(cluster) if resource.namespaced]
+
+
+def listable_resources(cluster: Cluster) -> list[Resource]:
+    """Every listable kind, in its preferred version. Groups that are down are left out."""
     found: dict[tuple[str, str], Resource] = {}
     for group, versions in _groups(cluster).items():
         for api_version in versions:
@@ -60,7 +64,7 @@ def namespaced_resources(cluster: Cluster) -> list[Resource]:
                 _groups(cluster)  # raises if it is the whole cluster that went away
                 continue
             for resource in resources.values():
-                if resource.namespaced and resource.listable:
+                if resource.listable:
                     found.setdefault((group, resource.kind), resource)
     return list(found.values())
 

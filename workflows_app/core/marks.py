@@ -13,6 +13,7 @@ IDENTITY = "pullcord.dev/identity"
 RUN = "pullcord.dev/run"
 STEP = "pullcord.dev/step"
 RESULT_FINALIZER = "pullcord.dev/result"
+FOREVER = "forever/"  # in place of a tracker's id, followed by the workflow's
 
 
 def short_id(run_id: str) -> str:
@@ -49,6 +50,10 @@ def holding_result(manifest: Json) -> Json:
     held = copy.deepcopy(manifest)
     held["metadata"]["finalizers"] = [*(held["metadata"].get("finalizers") or []), RESULT_FINALIZER]
     return held
+
+
+def tracker_named_on(live: Json) -> str:
+    return str(dig(live, "metadata", "annotations", TRACKER) or "")
 
 
 def controller_of(live: Json) -> Json | None:

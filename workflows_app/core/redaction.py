@@ -78,3 +78,18 @@ class Redactor:
         if isinstance(value, list):
             return [self.json(item) for item in value]
         return MASK if str(value) in self._secrets else value
+
+
+def without_secret_values(value: Any) -> Any:
+    """Any JSON, with the values of the Secret manifests in it masked, however short they are."""
+    if isinstance(value, list):
+        return [without_secret_values(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    masked = ("data", "stringData") if value.get("kind") == "Secret" else ()
+    return {
+        key: (dict.fromkeys(item, MASK) if isinstance(item, dict) else MASK)
+        if key in masked
+        else without_secret_values(item)
+        for key, item in value.items()
+    }

@@ -51,8 +51,8 @@ def field_changes(before: Any, after: Any, path: tuple[str, ...] = ()) -> Iterat
 def _holder(live: Json, path: list[str], create: bool) -> Json | None:
     holder: Any = live
     for key in path[:-1]:
-        if isinstance(holder, dict) and create:
-            holder.setdefault(key, {})
+        if isinstance(holder, dict) and create and holder.get(key) is None:
+            holder[key] = {}
         holder = (holder if isinstance(holder, dict) else _by_name(holder) or {}).get(key)
     return holder if isinstance(holder, dict) else None
 
@@ -70,7 +70,7 @@ def restoring_patch(live: Json, changes: list[FieldChange]) -> tuple[Json, list[
     """A merge patch that undoes the changes, and those it leaves because someone changed the field since."""
     wanted, overtaken = copy.deepcopy(live), []
     for change in changes:
-        present = (_holder(live, change.path, create=False) or {}).get(change.path[-1])
+        present = (_holder(wanted, change.path, create=False) or {}).get(change.path[-1])
         if present == change.before:
             continue
         holder = _holder(wanted, change.path, create=True) if present == change.after else None

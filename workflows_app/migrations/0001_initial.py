@@ -1,4 +1,5 @@
 import django.db.models.deletion
+import time
 import uuid
 import workflows_app.core.classifier
 import workflows_app.models.sealing
@@ -49,6 +50,8 @@ class Migration(migrations.Migration):
                 ('spec', workflows_app.models.sealing.SealedJSONField()),
                 ('parameters', workflows_app.models.sealing.SealedJSONField()),
                 ('created_at', models.FloatField()),
+                ('stored_at', models.FloatField(default=0)),
+                ('removes', models.BooleanField(default=False)),
             ],
         ),
         migrations.CreateModel(
@@ -109,14 +112,6 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name='ResourceTracker',
-            fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ('cluster', models.CharField(max_length=128)),
-                ('run', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='tracker', to='workflows_app.run')),
-            ],
-        ),
-        migrations.CreateModel(
             name='Mirror',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -157,6 +152,7 @@ class Migration(migrations.Migration):
                 ('outcome', models.CharField(default='pending', max_length=16)),
                 ('message', models.TextField(default='')),
                 ('effect', models.BigIntegerField()),
+                ('made_at', models.FloatField(default=time.time)),
                 ('undo_kind', models.CharField(default='', max_length=64)),
                 ('undo', workflows_app.models.sealing.SealedJSONField(default=dict)),
                 ('undoing_effect', models.BigIntegerField(null=True)),
@@ -194,29 +190,24 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='revisions', to='workflows_app.workflow'),
         ),
         migrations.CreateModel(
-            name='ManagedResource',
+            name='ResourceTracker',
+            fields=[
+                ('id', models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ('cluster', models.CharField(max_length=128)),
+                ('collected', models.BooleanField(default=False)),
+                ('outdated', models.BooleanField(default=False)),
+                ('revision', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='trackers', to='workflows_app.revision')),
+                ('run', models.OneToOneField(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='tracker', to='workflows_app.run')),
+                ('workflow', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='trackers', to='workflows_app.workflow')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Drift',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('node', models.PositiveIntegerField()),
-                ('node_path', models.TextField()),
-                ('api_version', models.TextField()),
-                ('kind', models.TextField()),
-                ('namespace', models.TextField()),
-                ('name', models.TextField()),
-                ('uid', models.CharField(default='', max_length=64)),
-                ('outcome', models.CharField(default='pending', max_length=16)),
-                ('message', models.TextField(default='')),
-                ('identity', models.TextField(db_index=True)),
-                ('runs_once', models.BooleanField(default=False)),
-                ('ephemeral', models.BooleanField(default=False)),
-                ('logs_saved', models.BooleanField(default=False)),
-                ('cluster_events', models.JSONField(default=list)),
-                ('deleting_since', models.FloatField(null=True)),
-                ('tracker', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='resources', to='workflows_app.resourcetracker')),
+                ('shown', models.JSONField()),
+                ('workflow', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='drifts', to='workflows_app.workflow')),
             ],
-            options={
-                'constraints': [models.UniqueConstraint(fields=('tracker', 'identity'), name='one_entry_per_object')],
-            },
         ),
         migrations.CreateModel(
             name='QueueEntry',
@@ -260,6 +251,45 @@ class Migration(migrations.Migration):
             options={
                 'indexes': [models.Index(fields=['run', 'parent'], name='workflows_a_run_id_db9844_idx'), models.Index(fields=['run', 'template'], name='workflows_a_run_id_326b0a_idx'), models.Index(fields=['run', 'wake_at'], name='workflows_a_run_id_152a27_idx')],
                 'constraints': [models.UniqueConstraint(fields=('run', 'number'), name='one_node_per_number')],
+            },
+        ),
+        migrations.CreateModel(
+            name='ManagedResource',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('node', models.PositiveIntegerField()),
+                ('node_path', models.TextField()),
+                ('api_version', models.TextField()),
+                ('kind', models.TextField()),
+                ('namespace', models.TextField()),
+                ('name', models.TextField()),
+                ('uid', models.CharField(default='', max_length=64)),
+                ('outcome', models.CharField(default='pending', max_length=16)),
+                ('message', models.TextField(default='')),
+                ('identity', models.TextField(db_index=True)),
+                ('runs_once', models.BooleanField(default=False)),
+                ('ephemeral', models.BooleanField(default=False)),
+                ('logs_saved', models.BooleanField(default=False)),
+                ('cluster_events', models.JSONField(default=list)),
+                ('deleting_since', models.FloatField(null=True)),
+                ('mark', models.CharField(default='', max_length=64)),
+                ('adoption', workflows_app.models.sealing.SealedJSONField(default=None)),
+                ('history_of', models.CharField(default='', max_length=300)),
+                ('applied_at', models.FloatField(default=0)),
+                ('manifest', workflows_app.models.sealing.SealedJSONField(default=None)),
+                ('ignore_fields', models.JSONField(default=list)),
+                ('governs', models.BooleanField(default=False)),
+                ('fingerprint', models.CharField(default='', max_length=64)),
+                ('check_at', models.FloatField(default=0)),
+                ('repairing_until', models.FloatField(default=0)),
+                ('repaired_at', models.FloatField(default=0)),
+                ('repairs_in_a_row', models.PositiveIntegerField(default=0)),
+                ('tracker', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='resources', to='workflows_app.resourcetracker')),
+                ('applied_by', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='workflows_app.run')),
+            ],
+            options={
+                'indexes': [models.Index(condition=models.Q(('governs', True)), fields=['check_at'], name='governing')],
+                'constraints': [models.UniqueConstraint(fields=('tracker', 'identity'), name='one_entry_per_object')],
             },
         ),
         migrations.CreateModel(

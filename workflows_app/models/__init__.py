@@ -3,13 +3,14 @@
 from workflows_app.models import faults, queues
 from workflows_app.models.access import Token
 from workflows_app.models.installation import Installation, Presence
-from workflows_app.models.keeper import Change, ManagedResource, ResourceTracker, Settlement
+from workflows_app.models.keeper import Change, Drift, ManagedResource, ResourceTracker, Settlement
 from workflows_app.models.runs import Event, Job, Log, Node, Run
 from workflows_app.models.work import EffectRow, InterestRow, SignalRow
 from workflows_app.models.workflows import Revision, Workflow
 
 __all__ = [
     "Change",
+    "Drift",
     "EffectRow",
     "Event",
     "Installation",

@@ -20,6 +20,10 @@ class Revision(models.Model):
     spec = SealedJSONField()
     parameters = SealedJSONField()
     created_at = models.FloatField()
+    stored_at = models.FloatField(default=0)  # when it was last made the workflow's head without a run
+    removes = models.BooleanField(
+        default=False
+    )  # not the user's: its run deletes all that the workflow keeps
 
     class Meta:
         constraints = (

@@ -12,7 +12,7 @@ from workflows_app import config
 from workflows_app.core.engine.effects import Lane
 
 log = logging.getLogger(__name__)
-RECONCILE, PERFORM = "pullcord.reconcile", "pullcord.perform"
+RECONCILE, PERFORM, REPAIR = "pullcord.reconcile", "pullcord.perform", "pullcord.repair"
 DECISIONS, EFFECTS, URGENT = "pullcord.decisions", "pullcord.effects", "pullcord.urgent"
 _RETRY_SECONDS = 2
 
@@ -61,3 +61,7 @@ def send_reconcile(run_id: UUID, urgent: bool = False) -> None:
 
 def send_perform(run_id: UUID, lane: str) -> None:
     _send(PERFORM, URGENT if lane == Lane.URGENT else EFFECTS, [str(run_id), str(lane)])
+
+
+def send_repair(entry_id: int) -> None:
+    _send(REPAIR, EFFECTS, [str(entry_id)])

@@ -41,3 +41,8 @@ def redactor_for(plan: Plan) -> Redactor:
 @lru_cache(maxsize=256)
 def redactor_of(revision_id: int) -> Redactor:
     return redactor_for(plan_of(revision_id))
+
+
+@lru_cache(maxsize=4096)
+def workflow_id_of(revision_id: int) -> int:
+    return Revision.objects.values_list("workflow_id", flat=True).get(pk=revision_id)

@@ -11,7 +11,7 @@ from workflows_app.cluster.read import get
 from workflows_app.core.engine.plan import Plan, explain_invalid
 from workflows_app.core.expressions import ExpressionError
 from workflows_app.core.objects import Json, ObjectRef, dig
-from workflows_app.core.templates.apply import Apply
+from workflows_app.core.templates.apply import NOT_RENDERED, Apply
 from workflows_app.core.templates.base import Template
 from workflows_app.core.templates.workflow import Definition
 from workflows_app.services import runtime
@@ -34,6 +34,8 @@ def _objections(plan: Plan, template: Template, namespace: str) -> Iterator[str]
         yield f"this release cannot run {', '.join(unsupported)}"
     if template.needs_containers() and runtime.current().simulated:
         yield "it needs real containers, and this cluster's nodes are simulated; use the sandbox's real node"
+    if isinstance(template, Apply) and (template.apply.helm or template.apply.kustomize):
+        yield NOT_RENDERED
     if isinstance(template, Apply) and (plan.spec.ephemeral_namespace or template.ephemeral_namespace):
         for ref in map(ObjectRef.of, template.apply.manifests):
             if ref.namespace not in ("", namespace, *plan.spec.safety.namespaces):

@@ -1,8 +1,5 @@
 """Turns a definition into a run."""
 
-import hashlib
-import hmac
-import json
 import re
 import secrets
 import time
@@ -14,7 +11,6 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Max
 
-from workflows_app import environment
 from workflows_app.core import marks
 from workflows_app.core.engine.plan import Plan
 from workflows_app.core.language.parameters import bind
@@ -25,6 +21,7 @@ from workflows_app.models import ResourceTracker, Revision, Run, Workflow
 from workflows_app.models.faults import LockClaim
 from workflows_app.services import broker, events, halting, preflight, runtime
 from workflows_app.services.database import lock_installation, writing
+from workflows_app.services.digests import keyed_digest
 from workflows_app.services.errors import BadRequest, WrongState
 from workflows_app.services.plans import plan_of, redactor_for
 from workflows_app.services.presence import announce_presence
@@ -32,28 +29,24 @@ from workflows_app.services.presence import announce_presence
 _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
 
-def _digest(content: object) -> str:
-    """Keyed, since the content may hold secrets that could otherwise be guessed at."""
-    return hmac.new(
-        environment.secret_key().encode(), json.dumps(content, sort_keys=True).encode(), hashlib.sha256
-    ).hexdigest()
-
-
-def _revision(definition: Definition, namespace: str, params: Json) -> Revision:
+def revision_for(definition: Definition, namespace: str, params: Json) -> Revision:
     workflow, _ = Workflow.objects.get_or_create(namespace=namespace, name=definition.name)
     number = (workflow.revisions.aggregate(latest=Max("number"))["latest"] or 0) + 1
     fields = {"number": number, "spec": definition.spec, "parameters": params, "created_at": time.time()}
-    digest = _digest([definition.spec, params])
+    digest = keyed_digest([definition.spec, params])
     return Revision.objects.defer("spec").get_or_create(workflow=workflow, digest=digest, defaults=fields)[0]
 
 
-def _start(definition: Definition, params: Json, namespace: str, by: str, key: str | None) -> Run:
+def start(
+    definition: Definition, params: Json, namespace: str, by: str, key: str | None, checked: bool = True
+) -> Run:
     plan, driver, run_id = preflight.plan_for(definition, params), runtime.current(), uuid.uuid4()
     ephemeral = plan.spec.ephemeral_namespace
     own_namespace = (
         marks.derived_name(definition.name, marks.short_id(str(run_id))) if ephemeral else namespace
     )
-    preflight.check(plan, own_namespace, namespace)
+    if checked:
+        preflight.check(plan, own_namespace, namespace)
     if driver.one_shot:
         announce_presence()
     cluster_id, simulated, now = driver.cluster_id, driver.simulated, time.time()
@@ -63,7 +56,7 @@ def _start(definition: Definition, params: Json, namespace: str, by: str, key: s
             return earlier
         if halted := halting.refusal():
             raise WrongState(halted)
-        revision = _revision(definition, namespace, params)
+        revision = revision_for(definition, namespace, params)
         run = Run.objects.create(
             id=run_id,
             revision=revision,
@@ -71,7 +64,7 @@ def _start(definition: Definition, params: Json, namespace: str, by: str, key: s
             name=definition.name,
             namespace=own_namespace,
             home_namespace=namespace,
-            shown_parameters=_shown(plan),
+            shown_parameters=shown_parameters(plan),
             submitted_by=by,
             idempotency_key=key,
             cluster=cluster_id,
@@ -91,7 +84,7 @@ def _start(definition: Definition, params: Json, namespace: str, by: str, key: s
     return run
 
 
-def _shown(plan: Plan) -> Json:
+def shown_parameters(plan: Plan) -> Json:
     redactor = redactor_for(plan)
     return {
         parameter.name: MASK if parameter.secret else redactor.json(plan.params[parameter.name])
@@ -117,8 +110,8 @@ def submit(
 ) -> Run:
     params = bind(definition, parameters)
     namespace = home_for(definition, namespace)
-    return _start(
-        definition, params, namespace, by, _digest([by, idempotency_key]) if idempotency_key else None
+    return start(
+        definition, params, namespace, by, keyed_digest([by, idempotency_key]) if idempotency_key else None
     )
 
 
@@ -132,4 +125,4 @@ def rerun(run: Run, by: str) -> Run:
             f"The run belongs to another cluster than that of the context {driver.cluster.context}."
         )
     definition = Definition(run.name, run.home_namespace, run.revision.spec)
-    return _start(definition, plan_of(run.revision_id).params, run.home_namespace, by, None)
+    return start(definition, plan_of(run.revision_id).params, run.home_namespace, by, None)

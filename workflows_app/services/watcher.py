@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from uuid import UUID
 
@@ -18,6 +19,7 @@ from workflows_app.core.targets import Requirement
 from workflows_app.models import InterestRow
 from workflows_app.services import inbox, live, runtime
 from workflows_app.services.database import locked_run, surviving_errors, writing
+from workflows_app.services.keeper import drift
 from workflows_app.services.sightings import trimmed
 
 log = logging.getLogger(__name__)
@@ -56,12 +58,15 @@ def _route(subject: Subject, events: list[WatchEvent]) -> None:
             inbox.deliver(run_id, sightings)
 
 
-def _follow(subject: Subject, watch: Watch) -> None:
+def _follow(subject: Subject, watch: Watch, is_kept: Callable[[Subject], bool]) -> None:
     try:
         for events in watch.events():
             for start in range(0, len(events), _EVENTS_PER_QUERY):
                 with surviving_errors("passing on cluster events"):
-                    _route(subject, events[start : start + _EVENTS_PER_QUERY])
+                    some = events[start : start + _EVENTS_PER_QUERY]
+                    _route(subject, some)
+                    if is_kept(subject):
+                        drift.notice(some)
     except ClusterError as error:
         log.warning("cannot watch %s in %s, so it is polled: %s", subject[1], subject[2], error)
     finally:
@@ -71,6 +76,7 @@ def _follow(subject: Subject, watch: Watch) -> None:
 class Watcher:
     def __init__(self) -> None:
         self._watches: dict[Subject, Watch] = {}
+        self._kept: set[Subject] = set()
         self._last_wanted: dict[Subject, float] = {}
 
     def _adjust(self) -> None:
@@ -78,14 +84,18 @@ class Watcher:
         wanted = InterestRow.objects.filter(me.drives("run__")).values_list(
             "api_version", "kind", "namespace"
         )
-        for subject in wanted.distinct():
+        self._kept = set(drift.governing().values_list("api_version", "kind", "namespace").distinct())
+        for subject in {*wanted.distinct(), *self._kept}:
             self._last_wanted[subject] = now
             if subject not in self._watches:
                 watch = self._watches[subject] = Watch(
                     me.cluster, *subject, silence=config.WATCH_SILENCE_SECONDS
                 )
                 threading.Thread(
-                    target=_follow, args=(subject, watch), name=f"watch {subject[1]}", daemon=True
+                    target=_follow,
+                    args=(subject, watch, lambda each: each in self._kept),
+                    name=f"watch {subject[1]}",
+                    daemon=True,
                 ).start()
         for subject in [subject for subject, at in self._last_wanted.items() if now - at > LINGER_SECONDS]:
             del self._last_wanted[subject]

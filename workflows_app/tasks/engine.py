@@ -5,6 +5,7 @@ from celery import shared_task
 
 from workflows_app.services import broker
 from workflows_app.services.database import surviving_errors
+from workflows_app.services.keeper import drift
 from workflows_app.services.perform import perform as perform_effect
 from workflows_app.services.reconcile import reconcile as reconcile_run
 
@@ -21,4 +22,10 @@ def perform(run_id: str, lane: str) -> None:
         perform_effect(UUID(run_id), lane)
 
 
-TASKS: dict[str, Callable[..., None]] = {broker.RECONCILE: reconcile, broker.PERFORM: perform}
+@shared_task(name=broker.REPAIR)
+def repair(entry_id: str) -> None:
+    with surviving_errors("repairing drift"):
+        drift.repair(int(entry_id))
+
+
+TASKS: dict[str, Callable[..., None]] = {task.name: task for task in (reconcile, perform, repair)}

@@ -9,6 +9,7 @@ from celery import signals
 from workflows_app import config
 from workflows_app.services import broker, sweep
 from workflows_app.services.effects.registry import load_all
+from workflows_app.services.keeper import rounds
 from workflows_app.tasks.engine import TASKS
 
 
@@ -48,3 +49,4 @@ def start(stop: threading.Event) -> None:
     for queue, count in threads.items():
         _start_worker(queue, count)
     sweep.start(stop)
+    rounds.start(stop)

@@ -1,12 +1,14 @@
 """What decisions ask of the world. Each has a handler in `services.effects`."""
 
 from enum import StrEnum
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from pydantic import BaseModel, Field
 
 from workflows_app.core.objects import Json, ObjectRef
 from workflows_app.core.targets import Requirement, Target
+
+Lifetime = Literal["run", "revision", "workflow", "forever"]
 
 
 class Lane(StrEnum):
@@ -69,6 +71,17 @@ class CreateNamespace(Effect):
     name: str
 
 
+class Keeping(BaseModel):
+    """How the keeper treats the objects of one step."""
+
+    keep: Lifetime = "run"
+    repair: bool = False
+    ignore_fields: list[str] = Field(default_factory=list)
+    adopt: bool = False
+    step: str = ""
+    history: bool = True  # whether what outlives the run is also stored as a ControllerRevision
+
+
 class ApplyObjects(Effect):
     """Gives `objects`: those applied, as the cluster then held them."""
 
@@ -76,6 +89,7 @@ class ApplyObjects(Effect):
     namespace: str
     as_jobs: bool = False  # every object runs once, whatever its kind
     hold_results: bool = True
+    keeping: Keeping = Field(default_factory=Keeping)
 
 
 class Look(Effect):

@@ -11,7 +11,7 @@ from workflows_app.core.checkers.basics import NO_READY_CONDITION
 from workflows_app.core.checkers.registry import Conditions
 from workflows_app.core.classifier import Classification, JobClass, classify, has_stopped, is_pod
 from workflows_app.core.durations import format_duration
-from workflows_app.core.engine.effects import ApplyObjects, Collect, Interest, Known, Look, StopJobs
+from workflows_app.core.engine.effects import ApplyObjects, Collect, Interest, Keeping, Known, Look, StopJobs
 from workflows_app.core.engine.signals import CANCELLED, Failure, Outcome, Sighting
 from workflows_app.core.engine.state import JobState
 from workflows_app.core.engine.step import Step
@@ -45,16 +45,22 @@ class Workload:
         self._step, self._conditions, self._awaits_output = step, conditions or Conditions(), awaits_output
         self.progress = step.memory(Progress)
 
-    def create(self, manifests: list[Json], as_jobs: bool = True, hold_results: bool = True) -> None:
+    def create(
+        self,
+        manifests: list[Json],
+        as_jobs: bool = True,
+        hold_results: bool = True,
+        keeping: Keeping | None = None,
+    ) -> None:
         self.progress.creating += 1
-        self._step.request(
-            ApplyObjects(
-                manifests=manifests,
-                namespace=self._step.namespace,
-                as_jobs=as_jobs,
-                hold_results=hold_results,
-            )
+        effect = ApplyObjects(
+            manifests=manifests,
+            namespace=self._step.namespace,
+            as_jobs=as_jobs,
+            hold_results=hold_results,
+            keeping=keeping or Keeping(),
         )
+        self._step.request(effect)
 
     def adopt(self, job: JobState, live: Json) -> None:
         job.uid, job.namespace = live["metadata"]["uid"], live["metadata"].get("namespace", "")

@@ -7,22 +7,29 @@ from workflows_app.core.checkers.base import Status, failure
 from workflows_app.core.checkers.basics import HINTS
 from workflows_app.core.checkers.registry import Conditions, runs_once
 from workflows_app.core.classifier import JobClass
-from workflows_app.core.engine.effects import ApplyObjects, Effect, Interest, Look
+from workflows_app.core.engine.effects import ApplyObjects, Effect, Interest, Keeping, Lifetime, Look
 from workflows_app.core.engine.roster import Roster, waiting_for
 from workflows_app.core.engine.signals import Outcome, Sighting
-from workflows_app.core.engine.state import Phase
+from workflows_app.core.engine.state import Phase, StepError
 from workflows_app.core.engine.step import Step
 from workflows_app.core.engine.workload import Workload
+from workflows_app.core.field_paths import FieldPath
 from workflows_app.core.fields import Manifest, Schema
 from workflows_app.core.objects import Json, ObjectRef, dig
 from workflows_app.core.templates.base import Nature, Template
 
+NOT_RENDERED = "helm and kustomize are rendered by the pullcord command; a server never reads its own disk"
+
 
 class Helm(Schema):
-    chart: str
+    chart: str = Field(min_length=1)
+    """A chart's folder or archive, relative to the workflow file."""
     values: list[str] | Json = Field(default_factory=list)
     """Values files, or the values themselves."""
     set: Json = Field(default_factory=dict)
+    """Single values by dotted name; they win over `values`."""
+    release: str | None = Field(None, pattern=r"^[a-z0-9]([-a-z0-9]{0,51}[a-z0-9])?$")
+    """The release's name; by default the workflow's."""
 
 
 class ApplyBody(Conditions):
@@ -30,12 +37,16 @@ class ApplyBody(Conditions):
     files: list[str] = Field(default_factory=list)
     """Manifest files, relative to the workflow file."""
     kustomize: str | None = None
+    """A folder with a kustomization, relative to the workflow file."""
     helm: Helm | None = None
-    keep: Literal["run", "revision", "workflow", "forever"] = "run"
+    keep: Lifetime = "run"
     """When the objects go."""
-    drift: Literal["repair", "ignore"] | None = None
-    ignore_fields: list[str] = Field(default_factory=list)
+    drift: Literal["repair", "ignore"] = "repair"
+    """Whether changes to the fields set here are undone, and a deleted object is created again."""
+    ignore_fields: list[FieldPath] = Field(default_factory=list)
+    """Fields, such as spec.replicas, that are set at creation and never changed again."""
     adopt: bool = False
+    """Change an object that is not pullcord's, and restore it instead of deleting it."""
     wait: bool = True
     """Whether the step lasts until the objects are ready or finished."""
     backoff: Backoff = Field(default_factory=Backoff)
@@ -62,27 +73,24 @@ class Apply(Template):
 
     apply: ApplyBody
 
-    def unsupported(self) -> list[str]:
-        body = self.apply
-        options = {
-            "apply.helm": body.helm,
-            "apply.kustomize": body.kustomize,
-            f"apply.keep: {body.keep}": body.keep != "run",
-            "apply.drift: repair": body.drift == "repair",
-            "apply.ignoreFields": body.ignore_fields,
-            "apply.adopt": body.adopt,
-        }
-        return [name for name, used in options.items() if used]
-
     @property
     def poll_backoff(self) -> Backoff:
         return self.apply.backoff
 
     def start(self, step: Step) -> None:
-        manifests = self.apply.manifests
+        body, manifests = self.apply, self.apply.manifests
+        if body.helm or body.kustomize:
+            raise StepError("NotRendered", NOT_RENDERED)
+        keeping = Keeping(
+            keep=body.keep,
+            repair=body.drift == "repair",
+            ignore_fields=body.ignore_fields,
+            adopt=body.adopt,
+            step=self.name,
+        )
         for manifest in filter(runs_once, manifests if self.apply.wait else []):
             step.add_job(ObjectRef.of(manifest))
-        Workload(step).create(manifests, as_jobs=False, hold_results=self.apply.wait)
+        Workload(step).create(manifests, as_jobs=False, hold_results=body.wait, keeping=keeping)
         step.report("Applying", f"Applying {len(manifests)} object{'s' * (len(manifests) > 1)}.")
 
     def on_outcome(self, step: Step, outcome: Outcome) -> None:

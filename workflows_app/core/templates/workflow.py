@@ -71,11 +71,10 @@ class WorkflowSpec(Schema):
     """Names that only one run holds at a time; the others wait in order."""
     cron: Cron | None = None
     safety: Safety = Field(default_factory=Safety)
-    gc: GarbageCollection | None = None
+    gc: GarbageCollection = Field(default_factory=GarbageCollection)
 
     def unsupported(self) -> list[str]:
-        options = {"cron": self.cron, "gc": self.gc}
-        return [name for name, used in options.items() if used]
+        return ["cron"] if self.cron else []
 
 
 @dataclass(frozen=True)

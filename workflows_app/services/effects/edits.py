@@ -18,10 +18,9 @@ from workflows_app.models.keeper import UNSETTLED
 from workflows_app.services.database import lock_installation, writing
 from workflows_app.services.effects.context import Context, EffectFailed, called_off
 from workflows_app.services.effects.registry import Undone, performs, undoes
-from workflows_app.services.keeper import removal, undo
+from workflows_app.services.keeper import lifetimes, removal, undo
+from workflows_app.services.keeper.comparison import TRIES, restore
 from workflows_app.services.sightings import find, read_any_version
-
-_TRIES = 8  # against a controller that writes to the same object
 
 
 class RestoreFields(BaseModel):
@@ -73,7 +72,7 @@ def patch_objects(context: Context, effect: PatchObjects) -> Json:
         live: Json | None = first_seen
         if (change := earlier.get(first_seen["metadata"]["uid"])) and _has_taken(change, first_seen):
             continue
-        for tries_left in reversed(range(_TRIES)):
+        for tries_left in reversed(range(TRIES)):
             if live is None:
                 raise EffectFailed(
                     "NoTargets", f"{ObjectRef.of(first_seen)} went away before it was patched."
@@ -107,22 +106,15 @@ def _hand_over(change: Change, overtaken: list[FieldChange]) -> list[FieldChange
 def restore_fields(context: Context, change: Change, record: RestoreFields) -> Undone:
     if not record.restore:
         return Undone(Settlement.KEPT, "Patched with restore: never.")
-    for _ in range(_TRIES):
-        live = read_any_version(context.cluster, change.ref)
-        if live is None:
-            return Undone(Settlement.RESTORED, "It no longer exists.")
-        if live["metadata"]["uid"] != change.uid:
-            return Undone(Settlement.REPLACED, "The name now belongs to another object.")
-        body, overtaken = restoring_patch(live, record.fields)
-        with suppress(Conflict, NotFound):
-            if body:
-                body.setdefault("metadata", {})["resourceVersion"] = live["metadata"]["resourceVersion"]
-                patch(context.cluster, ObjectRef.of(live), body, style="merge")
-            if overtaken and (left := _hand_over(change, overtaken)):
-                names = ", ".join(map(str, left))
-                return Undone(Settlement.KEPT, f"Someone changed {names} since the patch, so that was left.")
-            return Undone(Settlement.RESTORED, "A later patch restores its fields." if overtaken else "")
-    raise Conflict("it keeps changing")
+    live, overtaken = restore(context.cluster, change.ref, change.uid, record.fields)
+    if live is None:
+        return Undone(Settlement.RESTORED, "It no longer exists.")
+    if live["metadata"]["uid"] != change.uid:
+        return Undone(Settlement.REPLACED, "The name now belongs to another object.")
+    if overtaken and (left := _hand_over(change, overtaken)):
+        names = ", ".join(map(str, left))
+        return Undone(Settlement.KEPT, f"Someone changed {names} since the patch, so that was left.")
+    return Undone(Settlement.RESTORED, "A later patch restores its fields." if overtaken else "")
 
 
 @performs(DeleteObjects)
@@ -140,6 +132,7 @@ def delete_objects(context: Context, effect: DeleteObjects) -> Json:
                 delete(
                     context.cluster, change.ref, uid=change.uid, propagation=removal.propagation(change.ref)
                 )
+            lifetimes.drop(context.run, change.uid)
             deleting.append(Known(ref=change.ref, uid=change.uid).model_dump(mode="json"))
     except Unavailable:
         raise

@@ -8,7 +8,7 @@ from workflows_app.services import namespace_renewal
 from workflows_app.services.database import locked_run, writing
 from workflows_app.services.effects.context import Again, Context, EffectFailed
 from workflows_app.services.effects.registry import performs
-from workflows_app.services.keeper import cleanup, receipt, undo
+from workflows_app.services.keeper import cleanup, collection, lifetimes, receipt, undo
 
 _SOON = 0.05
 
@@ -56,6 +56,9 @@ def clean(context: Context, effect: Clean) -> None:
     if effect.namespace:
         is_the_namespace = entries.filter(kind="Namespace", api_version="v1", name=effect.namespace)
         entries = entries.filter(namespace=effect.namespace) | is_the_namespace
+    if context.row.node == RUN_ITSELF and not context.run.tracker.collected:
+        collection.collect_after(context.run, context.plan)
+    lifetimes.stop_repairing(entries)
     undo.revert(context, changes)
     if changes.filter(outcome=Settlement.PENDING).exists():
         raise Again(_SOON)

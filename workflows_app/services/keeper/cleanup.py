@@ -7,11 +7,14 @@ from workflows_app import config
 from workflows_app.cluster.errors import ClusterError, Unavailable
 from workflows_app.core import deletion, marks
 from workflows_app.core.objects import Json
+from workflows_app.core.restoration import FieldChange
 from workflows_app.models import ManagedResource, Settlement
+from workflows_app.models.keeper import UNSETTLED
 from workflows_app.services.concurrency import attempt_each
 from workflows_app.services.database import lock_installation, writing
 from workflows_app.services.effects.context import Context
-from workflows_app.services.keeper import contents, evidence, removal
+from workflows_app.services.keeper import contents, evidence, lifetimes, removal
+from workflows_app.services.keeper.comparison import restore
 from workflows_app.services.keeper.ownership import listed_elsewhere, stands_for
 from workflows_app.services.sightings import read_many
 
@@ -40,7 +43,7 @@ class _Pass:
             for (outcome, message), ids in self._outcomes.items():
                 for start in range(0, len(ids), _IDS_PER_QUERY):
                     some = ManagedResource.objects.filter(pk__in=ids[start : start + _IDS_PER_QUERY])
-                    some.update(outcome=outcome, message=message)
+                    some.filter(outcome__in=UNSETTLED).update(outcome=outcome, message=message)
         self._outcomes.clear()
 
     def read(self, entries: list[ManagedResource]) -> Present:
@@ -64,14 +67,17 @@ class _Pass:
     def _claim(self, present: Present) -> Present:
         """The last tracker to list an object deletes it. From here on, others wait before they apply it."""
         by_identity = {entry.identity: entry for entry, _ in present}
+        for entry, live in present:
+            if marks.tracker_named_on(live).startswith(marks.FOREVER) or entry.mark.startswith(marks.FOREVER):
+                self._set(entry, Settlement.KEPT, "It has keep: forever.")
         with writing():
             lock_installation()
             for other in listed_elsewhere(self._context.run.cluster, list(by_identity.values())):
                 entry = by_identity[other.identity]
-                if other.uid in ("", entry.uid) and not (entry.runs_once or other.deleting_since):
-                    ManagedResource.objects.filter(pk=other.pk).update(uid=entry.uid)
-                    sharer = marks.short_id(str(other.tracker.run_id))
-                    self._set(entry, Settlement.KEPT, f"Run {sharer} shares it, and deletes it when it ends.")
+                another_runs_job = entry.runs_once and other.tracker.run_id
+                if other.uid in ("", entry.uid) and not (another_runs_job or other.deleting_since):
+                    lifetimes.hand_over(entry, other)
+                    self._set(entry, Settlement.KEPT, lifetimes.why_kept(other.tracker))
             claimed = [(entry, live) for entry, live in present if not entry.is_settled]
             ids = [entry.pk for entry, _ in claimed]
             ManagedResource.objects.filter(pk__in=ids).update(deleting_since=time.time())
@@ -86,33 +92,38 @@ class _Pass:
             )
             self._set(entry, Settlement.KEPT, f"It holds objects that are not this run's: {named}.")
 
-    def _may_go(self, entry: ManagedResource, live: Json) -> bool:
-        if deletion.holds_other_objects(entry.ref) and not entry.ephemeral:
-            try:
+    def _give_back(self, entry: ManagedResource, live: Json) -> None:
+        changes = [FieldChange.model_validate(change) for change in reversed(entry.adoption)]
+        _, overtaken = restore(self._cluster, entry.ref, entry.uid, changes)
+        left = (
+            f" Someone changed {', '.join(map(str, overtaken))} since, so that was left." if overtaken else ""
+        )
+        self._set(entry, Settlement.KEPT if overtaken else Settlement.RESTORED, f"It was adopted.{left}")
+
+    def _is_to_be_deleted(self, entry: ManagedResource, live: Json) -> bool:
+        try:
+            if entry.adoption is not None:
+                self._give_back(entry, live)
+            elif deletion.holds_other_objects(entry.ref) and not entry.ephemeral:
                 self._keep_if_others_live_in_it(entry, live)
-            except ClusterError as error:
-                self._set_trouble(entry, error)
-                return False
+        except ClusterError as error:
+            self._set_trouble(entry, error)
+            return False
         return not entry.is_settled
 
     def delete(self, entries: list[ManagedResource]) -> None:
-        present = self.read(entries)
-        standing = [
-            (entry, live)
-            for entry, live in present
-            if (not entry.deleting_since or not live["metadata"].get("deletionTimestamp"))
-            and self._may_go(entry, live)
-        ]
-        evidence.save(
-            self._context, [pair for pair in standing if not pair[0].deleting_since], with_events=True
-        )
-        going = [
-            pair
-            for pair in present
-            if pair[0].deleting_since and pair[1]["metadata"].get("deletionTimestamp")
-        ]
+        going: Present = []
+        standing: Present = []
+        for entry, live in self.read([entry for entry in entries if entry.repairing_until < time.time()]):
+            asked = entry.deleting_since and live["metadata"].get("deletionTimestamp")
+            (going if asked else standing).append((entry, live))
+        first_look = [pair for pair in standing if not pair[0].deleting_since]
+        evidence.save(self._context, first_look, with_events=True)
+        # Also from those that stay.
+        attempt_each(lambda pair: removal.lift_result_finalizer(self._cluster, pair[1]), first_look)
         for start in range(0, len(standing), _IDS_PER_QUERY):
-            going += self._claim(standing[start : start + _IDS_PER_QUERY])
+            claimed = self._claim(standing[start : start + _IDS_PER_QUERY])
+            going += [pair for pair in claimed if self._is_to_be_deleted(*pair)]
         results = attempt_each(lambda pair: removal.remove(self._cluster, pair[1]), going)
         for (entry, live), error in zip(going, results, strict=True):
             waited = time.time() - entry.deleting_since if entry.deleting_since else 0

@@ -6,23 +6,26 @@ from itertools import groupby
 from workflows_app.cluster import discovery
 from workflows_app.cluster.errors import ClusterError, Conflict, Forbidden, Unavailable, UnknownKind
 from workflows_app.cluster.read import get
-from workflows_app.cluster.write import apply, create
+from workflows_app.cluster.write import create
 from workflows_app.core import marks
-from workflows_app.core.checkers.registry import runs_once
+from workflows_app.core.checkers.base import Status
+from workflows_app.core.checkers.registry import Conditions, runs_once
 from workflows_app.core.deletion import holds_other_objects
-from workflows_app.core.engine.effects import ApplyObjects, Known
+from workflows_app.core.engine.effects import ApplyObjects, Keeping, Known
 from workflows_app.core.objects import Json, ObjectRef, dig
 from workflows_app.models import ManagedResource, ResourceTracker, Settlement
 from workflows_app.models.keeper import UNSETTLED
 from workflows_app.services.concurrency import WIDTH, attempt_each
 from workflows_app.services.database import installation_id, lock_installation, writing
+from workflows_app.services.digests import keyed_digest
 from workflows_app.services.effects.context import Again, Context, EffectFailed, called_off
-from workflows_app.services.keeper import evidence, removal
-from workflows_app.services.keeper.ownership import listed_elsewhere, stands_for
+from workflows_app.services.keeper import evidence, history, removal
+from workflows_app.services.keeper.comparison import apply_if_absent, compare
+from workflows_app.services.keeper.lifetimes import Applied, Lifetimes
+from workflows_app.services.keeper.ownership import listed_elsewhere, stands_for, was_made_for
 from workflows_app.services.sightings import described
 
-# No object has this version, so an apply that names it can create an object but never change one.
-_ONLY_IF_ABSENT = "1"
+_CONTENT = "pullcord.dev/content"
 _PATIENCE = 60  # tries, for a new CRD to be served or a new namespace to get its service account
 
 
@@ -37,7 +40,9 @@ def _rank(manifest: Json) -> int:
 @dataclass
 class _Item:
     manifest: Json
+    unmarked: Json
     entry: ManagedResource
+    is_foreign: bool = False  # a namespace that is simply used
     is_new: bool = True  # this attempt wrote the entry, so no earlier one can have created the object
 
 
@@ -47,6 +52,7 @@ class Dispatch:
         self._cluster, self._row = context.cluster, context.row
         self._tracker = ResourceTracker.objects.get(run=context.run)
         self._installation = installation_id()
+        self._keeping, self._lifetimes = effect.keeping, Lifetimes(context, effect.keeping)
         self._applied: list[Json] = []
 
     def run(self) -> Json:
@@ -56,7 +62,20 @@ class Dispatch:
                 if self._context.cancelled():
                     raise called_off({"objects": self._applied})
                 self._dispatch(items[start : start + WIDTH])
+        if self._keeping.keep != "run" and self._keeping.history:
+            self._store_history()
         return {"objects": self._applied}
+
+    def _store_history(self) -> None:
+        effect = ApplyObjects(
+            manifests=[history.revision_of(self._context, self._effect)],
+            namespace=self._context.run.home_namespace,
+            keeping=Keeping(keep="workflow", step=self._keeping.step, history=False),
+        )
+        try:
+            Dispatch(self._context, effect).run()
+        except EffectFailed as error:
+            raise EffectFailed(error.reason, str(error), {"objects": self._applied, "refused": []}) from error
 
     def _failure(self, reason: str, message: str, refused: ObjectRef) -> EffectFailed:
         return EffectFailed(reason, message, {"objects": self._applied, "refused": [asdict(refused)]})
@@ -82,18 +101,28 @@ class Dispatch:
             raise self._failure(
                 "OutsideNamespace", f"{ref} names {namespace}, not the run's own. {advice}", ref
             )
+        if self._keeping.keep != "run" and own != run.home_namespace and namespace in (own, run.namespace):
+            message = (
+                f"{ref} has keep: {self._keeping.keep}, but would go with the run's ephemeral namespace."
+            )
+            raise self._failure("OutsideNamespace", message, ref)
         return namespace
 
     def _item(self, manifest: Json) -> _Item:
         metadata = {key: value for key, value in manifest["metadata"].items() if key != "namespace"}
         if namespace := self._namespace_for(manifest):
             metadata["namespace"] = namespace
-        manifest = marks.marked({**manifest, "metadata": metadata}, self._installation, str(self._tracker.pk))
+        unmarked = {**manifest, "metadata": metadata}
+        mark = self._lifetimes.forever if self._keeping.keep == "forever" else ""
+        manifest = marks.marked(unmarked, self._installation, mark or str(self._tracker.pk))
         once = self._effect.as_jobs or runs_once(manifest)
-        if once:
+        if once and self._keeping.keep == "run":
             labels = {marks.RUN: str(self._context.run.id), marks.STEP: self._step_label}
             manifest = marks.with_metadata(manifest, "labels", labels)
-            manifest = marks.holding_result(manifest) if self._effect.hold_results else manifest
+        elif once:
+            manifest = marks.with_metadata(manifest, "annotations", {_CONTENT: keyed_digest(unmarked)})
+        if once and self._effect.hold_results:
+            manifest = marks.holding_result(manifest)
         ref = ObjectRef.of(manifest)
         entry = ManagedResource(
             tracker=self._tracker,
@@ -102,9 +131,10 @@ class Dispatch:
             node_path=self._row.node_path,
             runs_once=once,
             ephemeral=self._ephemeral,
+            mark=mark,
             **asdict(ref),
         )
-        return _Item(manifest, entry)
+        return _Item(manifest, unmarked, entry)
 
     @property
     def _step_label(self) -> str:
@@ -128,7 +158,8 @@ class Dispatch:
         """The entry's object is gone or was never there: it becomes this node's intent."""
         entry = item.entry
         entry.uid, entry.outcome, entry.message = "", Settlement.PENDING, ""
-        entry.deleting_since, entry.logs_saved = None, False
+        entry.deleting_since, entry.logs_saved, entry.adoption = None, False, None
+        entry.mark = marks.tracker_named_on(item.manifest)
         entry.node, entry.node_path = self._row.node, self._row.node_path
         with writing():
             entry.save()
@@ -136,8 +167,7 @@ class Dispatch:
     def _create(self, item: _Item) -> Json:
         if item.entry.runs_once:
             return create(self._cluster, item.manifest)
-        metadata = {**item.manifest["metadata"], "resourceVersion": _ONLY_IF_ABSENT}
-        return apply(self._cluster, {**item.manifest, "metadata": metadata})
+        return apply_if_absent(self._cluster, item.manifest)
 
     def _create_if_plainly_new(self, item: _Item) -> Json | None:
         # A namespace may be one that this account can use but not create.
@@ -153,7 +183,7 @@ class Dispatch:
     def _dispatch(self, items: list[_Item]) -> None:
         self._record_intents(items)
         problems: list[Exception] = []
-        created = []
+        applied = []
         for item, result in zip(items, attempt_each(self._create_if_plainly_new, items), strict=True):
             try:
                 if isinstance(result, ClusterError):
@@ -163,11 +193,9 @@ class Dispatch:
                 problems.append(self._explain(item, error))
             else:
                 self._applied.append(described(self._cluster, live))
-                created.append((item.entry, live["metadata"]["uid"]))
-        with writing():
-            for entry, uid in created:
-                if entry.uid != uid:
-                    ManagedResource.objects.filter(pk=entry.pk).update(uid=uid)
+                if not item.is_foreign:
+                    applied.append(Applied(item.entry, item.manifest, live))
+        self._lifetimes.record(applied)
         if problems:
             raise next((problem for problem in problems if isinstance(problem, EffectFailed)), problems[0])
 
@@ -175,6 +203,8 @@ class Dispatch:
         ref = item.entry.ref
         if isinstance(error, Unavailable | Again):
             return error
+        if isinstance(error, Conflict) and self._row.claims < _PATIENCE:
+            return self._once_more(f"{ref} changed while it was being applied.")
         if item.is_new:
             self._forget(item)
         if not isinstance(error, ClusterError):
@@ -193,33 +223,56 @@ class Dispatch:
         """The name is taken, or this run has listed it before."""
         entry = item.entry
         live = get(self._cluster, entry.ref)
-        made_by_this_step = entry.runs_once and entry.node == self._row.node
+        by_this_step = entry.runs_once and entry.node == self._row.node
+        made_by_this_step = by_this_step and live is not None and stands_for(entry, live)
         if live is None:
-            if made_by_this_step and entry.uid:
+            if by_this_step and entry.uid:
                 return Known(ref=entry.ref, uid=entry.uid).stub()
             self._reset(item)
             return self._create(item)
-        if not (stands_for(entry, live) or self._is_shared(entry, live)):
+        is_ours = stands_for(entry, live) or self._is_shared(entry, live)
+        if not is_ours and (entry.runs_once or not self._keeping.adopt):
             self._forget(item)
             if (entry.ref.group, entry.kind) == ("", "Namespace") and not self._ephemeral:
+                item.is_foreign = True
                 return live
-            message = f"{entry.ref} already exists and is not this run's, so it was left as it is."
+            advice = "" if entry.runs_once else " With adopt: true it would be changed, and later restored."
+            message = f"{entry.ref} already exists and is not this run's, so it was left as it is.{advice}"
             raise self._failure("AlreadyExists", message, entry.ref)
-        if made_by_this_step:
+        going = live["metadata"].get("deletionTimestamp")
+        if made_by_this_step or (entry.runs_once and not going and self._is_kept_as_it_is(item, live)):
             return live
         if entry.runs_once:
             # Its result is an earlier step's or attempt's, and must not count for this one.
             evidence.save(self._context, [(entry, live)], with_events=False)
             removal.remove(self._cluster, live)
-        if entry.runs_once or live["metadata"].get("deletionTimestamp"):
+        if entry.runs_once or going:
             raise self._once_more(f"Waiting for the earlier {entry.ref} to go.")
-        tracker = {
-            marks.TRACKER: dig(live, "metadata", "annotations", marks.TRACKER) or str(self._tracker.pk)
-        }
-        manifest = marks.with_metadata(item.manifest, "annotations", tracker)
-        manifest["metadata"]["uid"] = live["metadata"]["uid"]
-        return apply(self._cluster, manifest, force=True)
+        return self._update(item, live, is_ours)
+
+    def _update(self, item: _Item, live: Json, is_ours: bool) -> Json:
+        entry, earlier = item.entry, marks.tracker_named_on(live)
+        adoption = self._lifetimes.begin_update(entry, live) if is_ours else []
+        if adoption is not None:
+            item.manifest = item.unmarked
+        elif earlier and not (earlier.startswith(marks.FOREVER) or self._keeping.keep == "forever"):
+            item.manifest = marks.with_metadata(item.manifest, "annotations", {marks.TRACKER: earlier})
+        difference = compare(self._cluster, item.manifest, live, self._keeping.ignore_fields)
+        if adoption is not None:
+            self._lifetimes.record_adoption(entry, live, adoption, difference.changes)
+        return difference.apply(self._cluster) if difference.changes else live
 
     def _is_shared(self, entry: ManagedResource, live: Json) -> bool:
         others = listed_elsewhere(self._tracker.cluster, [entry])
-        return not entry.runs_once and any(stands_for(other, live) for other in others)
+        if entry.runs_once:
+            others = others.filter(tracker__workflow_id=self._lifetimes.workflow_id)
+        return was_made_for(self._lifetimes.forever, live) or any(stands_for(other, live) for other in others)
+
+    def _is_kept_as_it_is(self, item: _Item, live: Json) -> bool:
+        """A kept Job has its result for as long as its manifest stays the same, unless it failed."""
+        same = _content_of(live) == _content_of(item.manifest) != ""
+        return same and Conditions().check(live, {}).status is not Status.FAILURE
+
+
+def _content_of(manifest: Json) -> str:
+    return str(dig(manifest, "metadata", "annotations", _CONTENT) or "")

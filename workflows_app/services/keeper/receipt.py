@@ -54,6 +54,7 @@ def receipt_of(run: Run) -> Json:
                 entry.update(outcome=Settlement.KEPT.value, message=held)
     is_over = run.stage in (Stage.HOLDING, Stage.DONE)
     return {
-        "verified": is_over and not any(entry["outcome"] in UNSETTLED for entry in entries),
+        "verified": is_over
+        and not any(entry["outcome"] in (*UNSETTLED, Settlement.ABANDONED) for entry in entries),
         "entries": entries,
     }

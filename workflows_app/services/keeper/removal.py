@@ -31,6 +31,7 @@ def lift_result_finalizer(cluster: Cluster, live: Json) -> None:
     ]
     with suppress(NotFound, Conflict, Invalid):
         patch(cluster, ObjectRef.of(live), operations, style="json")
+        finalizers.remove(RESULT_FINALIZER)
 
 
 def remove(cluster: Cluster, live: Json) -> None:

@@ -1,0 +1,90 @@
+"""Blocked cleanups, and garbage collection on request."""
+
+from dataclasses import asdict
+
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from pydantic import Field
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from workflows_app.api.authentication import caller_of
+from workflows_app.api.requests import Input, Text, body_as
+from workflows_app.api.runs import replies
+from workflows_app.core.objects import ObjectRef
+from workflows_app.services import queries
+from workflows_app.services.keeper import collection, orphans, overrides
+from workflows_app.services.views import RunView, View, show_run
+
+
+class AbandonRequest(Input):
+    kind: Text
+    name: Text
+    namespace: Text | None = None
+    reason: Text = Field("", max_length=2000)
+
+
+class CollectRequest(Input):
+    orphans: bool = False
+    """Delete the orphans; otherwise they are only listed."""
+    dry_run: bool = False
+
+
+class OrphanView(View):
+    api_version: str
+    kind: str
+    namespace: str
+    name: str
+    outcome: str
+
+
+class CollectionView(View):
+    finished: bool
+    finalized: list[str]
+    waiting_for: list[str]
+    orphans: list[OrphanView]
+    unread_kinds: list[str]
+    """Kinds that could not be searched for orphans."""
+
+
+class RetryCleanup(APIView):
+    @extend_schema(operation_id="retryCleanup", request=None, responses=replies(202, RunView))
+    def post(self, request: Request, id: str) -> Response:
+        return Response(show_run(overrides.retry(queries.find_run(id).id)), status=202)
+
+
+class Abandon(APIView):
+    @extend_schema(operation_id="abandon", request=AbandonRequest, responses=replies(202, RunView))
+    def post(self, request: Request, id: str) -> Response:
+        """Gives up on a blocked or unverified entry. The receipt stays unverified."""
+        entry = body_as(AbandonRequest, request)
+        run_id, by = queries.find_run(id).id, caller_of(request)
+        run = overrides.abandon(run_id, by, entry.kind, entry.name, entry.namespace, entry.reason)
+        return Response(show_run(run), status=202)
+
+
+class Collect(APIView):
+    @extend_schema(operation_id="collect", request=CollectRequest, responses=replies(200, CollectionView))
+    def post(self, request: Request) -> Response:
+        asked = body_as(CollectRequest, request)
+        report, (found, unread) = collection.finalize_passive(asked.dry_run), orphans.find()
+        outcomes = orphans.delete(found) if asked.orphans and not asked.dry_run else ["listed"] * len(found)
+        listed = [
+            {**asdict(ObjectRef.of(live)), "outcome": outcome}
+            for live, outcome in zip(found, outcomes, strict=True)
+        ]
+        shown = {
+            **asdict(report),
+            "finished": not report.waiting_for,
+            "orphans": listed,
+            "unread_kinds": unread,
+        }
+        return Response(CollectionView.show(shown))
+
+
+routes = [
+    path("runs/<str:id>/cleanup/retry", RetryCleanup.as_view()),
+    path("runs/<str:id>/cleanup/abandon", Abandon.as_view()),
+    path("gc", Collect.as_view()),
+]

@@ -1,0 +1,220 @@
+"""Stored workflows."""
+
+from typing import Any, Literal
+
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from pydantic import Field
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from workflows_app.api.authentication import caller_of
+from workflows_app.api.details import list_route
+from workflows_app.api.paging import PageQuery, cut, paged
+from workflows_app.api.requests import Input, Text, body_as, parameters_of, query_as
+from workflows_app.api.runs import FILE_BODY, created, replies, submitted
+from workflows_app.core.objects import Json
+from workflows_app.models import ManagedResource, ResourceTracker, Revision, Workflow
+from workflows_app.services import workflows
+from workflows_app.services.views import Moment, RunView, View, show_run
+
+
+class WorkflowView(View):
+    namespace: str
+    name: str
+    revision: int
+    """The head: the revision last stored or run."""
+    kept: int
+    """How many objects it keeps in the cluster."""
+    last_run: RunView | None
+
+
+class RevisionView(View):
+    number: int
+    created_at: Moment
+    parameters: dict[str, Any]
+    last_run: RunView | None
+
+
+class RevisionDetail(RevisionView):
+    document: dict[str, Any]
+    """The workflow as stored, with secrets masked."""
+
+
+class KeptObject(View):
+    api_version: str
+    kind: str
+    namespace: str
+    name: str
+    uid: str
+    repaired: bool
+    """Whether its drift is repaired on the strength of this entry."""
+
+
+class TrackerView(View):
+    id: str
+    lifetime: Literal["revision", "workflow"]
+    revision: int | None
+    outdated: bool
+    resources: list[KeptObject]
+
+
+class FieldDrift(View):
+    path: str
+    found: Any
+    wanted: Any
+
+
+class DriftView(View):
+    at: Moment
+    api_version: str
+    kind: str
+    namespace: str
+    name: str
+    action: Literal["repaired", "recreated", "fight", "failed"]
+    message: str
+    diff: list[FieldDrift]
+
+
+class DiffView(View):
+    diff: str
+
+
+class WorkflowsQuery(PageQuery):
+    namespace: Text | None = None
+
+
+class DiffQuery(View):
+    old: int = Field(ge=1, alias="from")
+    new: int | None = Field(None, ge=1, alias="to")
+    """By default the head."""
+
+
+class RollbackRequest(Input):
+    revision: int | None = Field(None, ge=1)
+    """By default the one that last succeeded, other than the head."""
+
+
+def _show_workflow(workflow: Workflow) -> Json:
+    kept = ManagedResource.objects.filter(tracker__workflow=workflow, history_of="").values("identity")
+    last = workflows.runs_of(workflow).first()
+    return {
+        "namespace": workflow.namespace,
+        "name": workflow.name,
+        "revision": workflows.head_of(workflow).number,
+        "kept": kept.distinct().count(),
+        "lastRun": last and show_run(last),
+    }
+
+
+def _show_revision(revision: Revision) -> Json:
+    last, parameters = revision.runs.order_by("-created_at").first(), workflows.shown_parameters(revision)
+    shown = RevisionView.show({**vars(revision), "parameters": parameters, "last_run": None})
+    return {**shown, "lastRun": last and show_run(last)}
+
+
+def _show_tracker(tracker: ResourceTracker) -> Json:
+    entries = tracker.resources.order_by("pk").values(
+        "api_version", "kind", "namespace", "name", "uid", "governs"
+    )
+    return TrackerView.show(
+        {
+            "id": str(tracker.id),
+            "lifetime": tracker.lifetime,
+            "revision": tracker.revision and tracker.revision.number,
+            "outdated": tracker.outdated,
+            "resources": [
+                {**entry, "repaired": entry["governs"] and not tracker.outdated} for entry in entries
+            ],
+        }
+    )
+
+
+class Workflows(APIView):
+    @list_route("listWorkflows", WorkflowsQuery, WorkflowView)
+    def get(self, request: Request) -> Response:
+        query = query_as(WorkflowsQuery, request)
+        wanted = Workflow.objects.filter(**query.model_dump(include={"namespace"}, exclude_none=True))
+        page, following = cut(request, query, wanted, "pk")
+        shown = [_show_workflow(workflow) for workflow in page if not workflows.is_deleted(workflow)]
+        return Response({"results": shown, "next": following})
+
+    @extend_schema(operation_id="storeWorkflow", request=FILE_BODY, responses=replies(200, WorkflowView))
+    def post(self, request: Request) -> Response:
+        """Stores a file as the workflow's head, without running it. The body is as for a run."""
+        definition, given = submitted(request)
+        return Response(_show_workflow(workflows.store(definition, given.parameters, given.namespace)))
+
+
+class OneWorkflow(APIView):
+    @extend_schema(operation_id="getWorkflow", responses=replies(200, WorkflowView))
+    def get(self, request: Request, namespace: str, name: str) -> Response:
+        return Response(_show_workflow(workflows.find(namespace, name)))
+
+    @extend_schema(operation_id="deleteWorkflow", responses=replies(202, RunView))
+    def delete(self, request: Request, namespace: str, name: str) -> Response:
+        """Gives the run that removes what the workflow keeps."""
+        return Response(
+            show_run(workflows.delete(workflows.find(namespace, name), caller_of(request))), status=202
+        )
+
+
+class Revisions(APIView):
+    @list_route("listRevisions", PageQuery, RevisionView)
+    def get(self, request: Request, namespace: str, name: str) -> Response:
+        revisions = workflows.find(namespace, name).revisions.filter(removes=False).defer("spec")
+        return paged(request, query_as(PageQuery, request), revisions, "-number", _show_revision)
+
+
+class OneRevision(APIView):
+    @extend_schema(operation_id="getRevision", responses=replies(200, RevisionDetail))
+    def get(self, request: Request, namespace: str, name: str, number: int) -> Response:
+        revision = workflows.revision_of(workflows.find(namespace, name), number)
+        return Response({**_show_revision(revision), "document": workflows.shown_document(revision)})
+
+
+class Diff(APIView):
+    @extend_schema(
+        operation_id="diffRevisions", parameters=parameters_of(DiffQuery), responses=replies(200, DiffView)
+    )
+    def get(self, request: Request, namespace: str, name: str) -> Response:
+        workflow, query = workflows.find(namespace, name), query_as(DiffQuery, request)
+        new = workflows.revision_of(workflow, query.new or workflows.head_of(workflow).number)
+        return Response({"diff": workflows.diff(workflows.revision_of(workflow, query.old), new)})
+
+
+class Rollback(APIView):
+    @extend_schema(operation_id="rollBack", request=RollbackRequest, responses=replies(201, RunView))
+    def post(self, request: Request, namespace: str, name: str) -> Response:
+        """Runs an earlier revision."""
+        number = body_as(RollbackRequest, request).revision
+        return created(workflows.roll_back(workflows.find(namespace, name), number, caller_of(request)))
+
+
+class Trackers(APIView):
+    @list_route("listTrackers", View, TrackerView)
+    def get(self, request: Request, namespace: str, name: str) -> Response:
+        trackers = workflows.find(namespace, name).trackers.order_by("revision__number")
+        return Response({"results": [_show_tracker(tracker) for tracker in trackers], "next": None})
+
+
+class Drifts(APIView):
+    @list_route("listDrift", PageQuery, DriftView)
+    def get(self, request: Request, namespace: str, name: str) -> Response:
+        """The latest repairs, newest first."""
+        drifts = workflows.find(namespace, name).drifts.all()
+        return paged(request, query_as(PageQuery, request), drifts, "-pk", lambda drift: drift.shown)
+
+
+_ONE = "workflows/<str:namespace>/<str:name>"
+routes = [
+    path("workflows", Workflows.as_view()),
+    path(_ONE, OneWorkflow.as_view()),
+    path(f"{_ONE}/revisions", Revisions.as_view()),
+    path(f"{_ONE}/revisions/<int:number>", OneRevision.as_view()),
+    path(f"{_ONE}/diff", Diff.as_view()),
+    path(f"{_ONE}/rollback", Rollback.as_view()),
+    path(f"{_ONE}/trackers", Trackers.as_view()),
+    path(f"{_ONE}/drift", Drifts.as_view()),
+]

@@ -1,0 +1,95 @@
+"""Renders `helm` and `kustomize` with those programs, so that a server gets plain manifests."""
+
+import json
+import shutil
+import subprocess
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from workflows_app import environment
+from workflows_app.cli.exits import CommandFailed, Exit
+from workflows_app.core import marks, releases
+from workflows_app.core.expressions import ExpressionError, render
+from workflows_app.core.language.loader import load
+from workflows_app.core.objects import Json
+from workflows_app.core.templates.workflow import Definition
+
+# Stands for a namespace that gets its name only when the run starts.
+_LATER = "pullcord-namespace-to-come"
+_SECONDS = 120
+
+
+def _run(program: str, arguments: list[str], folder: Path) -> list[Json]:
+    found = shutil.which(program)
+    if found is None:
+        raise CommandFailed(f"This workflow needs {program}, which is not on PATH.", Exit.INVALID)
+    try:
+        done = subprocess.run(
+            [found, *arguments], cwd=folder, capture_output=True, timeout=_SECONDS, input=b""
+        )
+    except subprocess.TimeoutExpired:
+        raise CommandFailed(f"{program} did not finish within {_SECONDS} s.", Exit.INVALID) from None
+    if done.returncode:
+        raise CommandFailed(f"{program} failed: {done.stderr.decode(errors='replace').strip()}", Exit.INVALID)
+    (only,) = load(done.stdout, f"the output of {program}", environment.limits()).spec["templates"]
+    manifests: list[Json] = only["apply"]["manifests"]
+    return manifests
+
+
+def _existing(folder: Path, relative: str) -> str:
+    """As an absolute path, which neither program can take for an option or for something to download."""
+    path = (folder / relative).absolute()
+    if not path.exists():
+        raise CommandFailed(f"{path} does not exist.", Exit.INVALID)
+    return str(path)
+
+
+def _helm(helm: Json, release: str, namespace: str, folder: Path) -> list[Json]:
+    given = helm.get("values") or []
+    arguments = ["template", helm.get("release") or release, _existing(folder, helm["chart"])]
+    arguments += ["--namespace", namespace, "--include-crds", "--skip-tests"]
+    arguments += [f"--values={_existing(folder, name)}" for name in given if isinstance(given, list)]
+    # In files: on the command line, everyone on the machine could read them.
+    with tempfile.TemporaryDirectory() as private:
+        for index, values in enumerate(
+            [given if isinstance(given, dict) else {}, releases.nested(helm.get("set", {}))]
+        ):
+            (path := Path(private) / f"{index}.json").write_text(json.dumps(values))
+            arguments.append(f"--values={path}")
+        return _run("helm", arguments, folder)
+
+
+def _with_namespace_to_come(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_namespace_to_come(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_namespace_to_come(item) for item in value]
+    return value.replace(_LATER, "${{ run.namespace }}") if isinstance(value, str) else value
+
+
+def _expand(template: Json, name: str, params: Json, namespace: str, folder: Path) -> list[Json]:
+    body = template.get("apply")
+    if not isinstance(body, dict) or not (body.get("helm") or body.get("kustomize")):
+        return [template]
+    try:
+        scope = {"params": params, "run": {"name": name, "namespace": namespace}}
+        helm, kustomize = render([body.get("helm"), body.get("kustomize")], scope)
+    except ExpressionError as error:
+        advice = "helm and kustomize are rendered before the run, so they can only read params"
+        raise CommandFailed(f"{template['name']}: {error}; {advice}", Exit.INVALID) from error
+    manifests = _run("kustomize", ["build", _existing(folder, kustomize)], folder) if kustomize else []
+    if helm:
+        manifests += _helm(helm, marks.derived_name(name, "").rstrip("-")[:53], namespace, folder)
+    return releases.install_steps(template, [*body.get("manifests", []), *_with_namespace_to_come(manifests)])
+
+
+def rendered(definition: Definition, params: Json, namespace: str | None, file: str) -> Definition:
+    spec, folder = definition.spec, Path(file).parent
+    may_have_its_own = any(part.get("ephemeralNamespace") for part in (spec, *spec["templates"]))
+    where = _LATER if may_have_its_own or namespace is None else namespace
+    templates = [
+        new for old in spec["templates"] for new in _expand(old, definition.name, params, where, folder)
+    ]
+    return replace(definition, spec={**spec, "templates": templates})

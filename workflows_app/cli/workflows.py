@@ -1,0 +1,188 @@
+"""`pullcord workflow`: stored workflows, their revisions and what they keep."""
+
+from typing import TYPE_CHECKING, Annotated
+from urllib.parse import quote
+
+import typer
+
+from workflows_app.cli import options, start, terminal
+from workflows_app.cli.cluster_choice import connect
+from workflows_app.core.marks import short_id
+from workflows_app.core.objects import Json
+
+if TYPE_CHECKING:
+    from workflows_app.cli.client import Client
+
+app = typer.Typer(help="Stored workflows, their revisions and what they keep.", no_args_is_help=True)
+Name = Annotated[str, typer.Argument(help="The workflow's name.")]
+TEXT = options.Format.TEXT
+
+
+def _home(client: "Client", namespace: str | None) -> str:
+    return namespace or str(client.call("GET", "session")["namespace"])
+
+
+def _route(client: "Client", namespace: str | None, name: str) -> str:
+    return f"workflows/{quote(_home(client, namespace), safe='')}/{quote(name, safe='')}"
+
+
+def _last_run(subject: Json) -> str:
+    run = subject["lastRun"]
+    return f"{run['phase']} ({short_id(run['id'])})" if run else "never run"
+
+
+@app.command()
+def apply(
+    file: options.File,
+    parameter: options.Parameters = None,
+    namespace: options.Namespace = None,
+    context: options.KubeContext = None,
+    sandbox: options.UseSandbox = False,
+    output: options.Output = TEXT,
+) -> None:
+    """Store a file as the workflow's head revision, without running it."""
+    body = start.submission(file, parameter, namespace)
+    stored = connect(context, sandbox).call("POST", "workflows", body)
+    words = f"Workflow {stored['name']} in {stored['namespace']} is at revision {stored['revision']}."
+    terminal.say_json(stored) if output is options.Format.JSON else terminal.say(words)
+
+
+@app.command("list")
+def list_workflows(namespace: options.Namespace = None, output: options.Output = TEXT) -> None:
+    """List the stored workflows. Every run stores its workflow."""
+    found = list(connect(None, False).each("workflows", namespace=namespace))
+    rows = [
+        [each["namespace"], each["name"], str(each["revision"]), str(each["kept"]), _last_run(each)]
+        for each in found
+    ]
+    if output is options.Format.JSON:
+        terminal.say_json({"results": found, "next": None})
+    else:
+        terminal.say(terminal.table([["NAMESPACE", "NAME", "REVISION", "KEPT", "LAST RUN"], *rows]))
+
+
+def _describe(workflow: Json) -> str:
+    revisions = [
+        [
+            f"{each['number']}{' (head)' * (each['number'] == workflow['revision'])}",
+            each["createdAt"],
+            _last_run(each),
+        ]
+        for each in workflow["revisions"]
+    ]
+    kept = [
+        [
+            f"{each['kind']} {each['name']}",
+            each["namespace"],
+            f"revision {tracker['revision']}" if tracker["revision"] else "the workflow",
+        ]
+        for tracker in workflow["trackers"]
+        for each in tracker["resources"]
+    ]
+    drift = [
+        [
+            each["at"],
+            f"{each['kind']} {each['name']}",
+            each["action"],
+            terminal.one_line(" ".join([*(field["path"] for field in each["diff"]), each["message"]])),
+        ]
+        for each in workflow["drift"]
+    ]
+    sections = [
+        (["REVISION", "CREATED", "LAST RUN"], revisions),
+        (["KEPT OBJECT", "NAMESPACE", "KEPT BY"], kept),
+        (["DRIFT", "OBJECT", "ACTION", ""], drift),
+    ]
+    return "\n\n".join(terminal.table([header, *rows]) for header, rows in sections if rows)
+
+
+@app.command()
+def get(
+    name: Name,
+    namespace: options.Namespace = None,
+    context: options.KubeContext = None,
+    sandbox: options.UseSandbox = False,
+    output: options.Output = TEXT,
+) -> None:
+    """Show a workflow's revisions, the objects it keeps and its latest drift."""
+    client = connect(context, sandbox)
+    route = _route(client, namespace, name)
+    workflow = client.call("GET", route) | {
+        part: list(client.each(f"{route}/{part}")) for part in ("revisions", "trackers")
+    }
+    workflow["drift"] = client.call("GET", f"{route}/drift", limit=20)["results"]
+    terminal.say_json(workflow) if output is options.Format.JSON else terminal.say(_describe(workflow))
+
+
+@app.command()
+def diff(
+    name: Name,
+    old: Annotated[int, typer.Argument(metavar="FROM", min=1)],
+    new: Annotated[int | None, typer.Argument(metavar="[TO]", min=1, help="By default the head.")] = None,
+    namespace: options.Namespace = None,
+    context: options.KubeContext = None,
+    sandbox: options.UseSandbox = False,
+) -> None:
+    """Show how two revisions differ."""
+    client = connect(context, sandbox)
+    text = client.call("GET", f"{_route(client, namespace, name)}/diff", None, **{"from": old, "to": new})[
+        "diff"
+    ]
+    terminal.say(text.removesuffix("\n") or "They differ in nothing that can be shown.")
+
+
+@app.command()
+def run(
+    name: Name,
+    parameter: options.Parameters = None,
+    namespace: options.Namespace = None,
+    context: options.KubeContext = None,
+    sandbox: options.UseSandbox = False,
+    detach: options.Detach = False,
+    cleanup_timeout: options.CleanupTimeout = options.CLEANUP_SECONDS,
+    output: options.Output = TEXT,
+) -> None:
+    """Run a stored workflow's head revision."""
+    body = {"workflow": name, "namespace": namespace, "parameters": start.parse_parameters(parameter)}
+    how = start.How(context, sandbox, None, detach, cleanup_timeout, output)
+    start.start_and_follow(lambda client: client.call("POST", "runs", body), namespace, how)
+
+
+@app.command()
+def rollback(
+    name: Name,
+    revision: Annotated[
+        int | None, typer.Argument(min=1, help="By default the last good one before the head.")
+    ] = None,
+    namespace: options.Namespace = None,
+    context: options.KubeContext = None,
+    sandbox: options.UseSandbox = False,
+    detach: options.Detach = False,
+    cleanup_timeout: options.CleanupTimeout = options.CLEANUP_SECONDS,
+    output: options.Output = TEXT,
+) -> None:
+    """Run an earlier revision."""
+
+    def submit(client: "Client") -> Json:
+        return client.call("POST", f"{_route(client, namespace, name)}/rollback", {"revision": revision})
+
+    start.start_and_follow(
+        submit, namespace, start.How(context, sandbox, None, detach, cleanup_timeout, output)
+    )
+
+
+@app.command()
+def delete(
+    name: Name,
+    namespace: options.Namespace = None,
+    context: options.KubeContext = None,
+    sandbox: options.UseSandbox = False,
+    detach: options.Detach = False,
+    cleanup_timeout: options.CleanupTimeout = options.CLEANUP_SECONDS,
+    output: options.Output = TEXT,
+) -> None:
+    """Delete a workflow and everything that it still keeps. Its runs stay on record."""
+    how = start.How(context, sandbox, None, detach, cleanup_timeout, output)
+    start.start_and_follow(
+        lambda client: client.call("DELETE", _route(client, namespace, name)), namespace, how
+    )

@@ -1,0 +1,113 @@
+"""Garbage collection: mark outdated trackers, sweep their objects, finalize those that are empty.
+
+A successful run sweeps by taking the outdated entries into its own tracker. Its cleanup then deletes
+them with the same care as its own, and its receipt shows it.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from django.db.models import QuerySet
+
+from workflows_app.core.engine.plan import Plan
+from workflows_app.core.engine.state import Phase, RunControl
+from workflows_app.models import ManagedResource, ResourceTracker, Run
+from workflows_app.services import runtime
+from workflows_app.services.database import lock_installation, writing
+from workflows_app.services.keeper.lifetimes import kept_by_workflow
+from workflows_app.services.keeper.ownership import stands_for
+from workflows_app.services.plans import workflow_id_of
+from workflows_app.services.sightings import read_many
+
+
+def _has_succeeded(run: Run) -> bool:
+    verdict = RunControl.model_validate(run.control).verdict
+    return verdict is not None and verdict.phase is Phase.SUCCEEDED
+
+
+def _another_is_under_way(run: Run) -> bool:
+    others = Run.objects.filter(revision__workflow_id=workflow_id_of(run.revision_id), cluster=run.cluster)
+    return others.filter(active=True, cleanup_state="pending").exclude(pk=run.pk).exists()
+
+
+def _sweep(run: Run, entries: QuerySet[ManagedResource]) -> None:
+    tracker = ResourceTracker.objects.get(run=run)
+    listed = set(tracker.resources.values_list("identity", flat=True))
+    for entry in list(entries.order_by("pk")):
+        if entry.identity in listed:
+            entry.delete()
+            continue
+        listed.add(entry.identity)
+        entry.mark, entry.tracker = entry.mark or str(entry.tracker_id), tracker
+        entry.save(update_fields=["mark", "tracker"])
+
+
+def _old_history(run: Run, limit: int) -> list[int]:
+    by_step = defaultdict(list)
+    for entry_id, step, by in (
+        kept_by_workflow(run)
+        .exclude(history_of="")
+        .order_by("-applied_at")
+        .values_list("pk", "history_of", "applied_by")
+    ):
+        if by != run.pk:
+            by_step[step].append(entry_id)
+    return [entry_id for earlier in by_step.values() for entry_id in earlier[limit:]]
+
+
+def collect_after(run: Run, plan: Plan) -> None:
+    """At the start of a run's cleanup. After a failure or an abort the last good version stays."""
+    trackers = ResourceTracker.objects.filter(
+        workflow_id=workflow_id_of(run.revision_id), cluster=run.cluster
+    )
+    with writing():
+        lock_installation()
+        ResourceTracker.objects.filter(run=run).update(collected=True)
+        if not _has_succeeded(run) or not trackers.exists():
+            return
+        kept = kept_by_workflow(run)
+        if run.revision.removes:
+            _sweep(run, kept)
+        elif not _another_is_under_way(run):
+            trackers.exclude(revision=None).exclude(revision_id=run.revision_id).update(outdated=True)
+            if plan.spec.gc.mode == "active":
+                _sweep(run, kept.filter(tracker__outdated=True))
+            _sweep(run, kept.filter(pk__in=_old_history(run, plan.spec.gc.revision_history_limit)))
+        trackers.filter(resources=None).delete()
+
+
+@dataclass
+class Report:
+    finalized: list[str] = field(default_factory=list)
+    waiting_for: list[str] = field(default_factory=list)
+
+
+def finalize_passive(dry_run: bool = False) -> Report:
+    """An outdated tracker of a passive workflow goes once its objects are gone or taken over."""
+    me, report = runtime.current(), Report()
+    for tracker in ResourceTracker.objects.filter(cluster=me.cluster_id, outdated=True):
+        assert tracker.workflow
+        assert tracker.revision
+        entries = list(tracker.resources.all())
+        current = ManagedResource.objects.filter(
+            tracker__workflow=tracker.workflow, tracker__cluster=me.cluster_id, tracker__outdated=False
+        )
+        taken_over, found = (
+            set(current.values_list("identity", flat=True)),
+            read_many(me.cluster, [e.ref for e in entries]),
+        )
+        name = f"{tracker.workflow.namespace}/{tracker.workflow.name} revision {tracker.revision.number}"
+        remaining = [
+            f"{name}: {entry.ref}"
+            for entry in entries
+            if entry.identity not in taken_over
+            and (live := found[entry.ref]) is not None
+            and (not isinstance(live, dict) or stands_for(entry, live))
+        ]
+        report.waiting_for += remaining
+        if not remaining:
+            report.finalized.append(name)
+            if not dry_run:
+                with writing():
+                    ResourceTracker.objects.filter(pk=tracker.pk, outdated=True).delete()
+    return report

@@ -1,0 +1,210 @@
+"""Puts back the fields that pullcord set, and objects that someone deleted."""
+
+import time
+from contextlib import suppress
+from functools import partial
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from workflows_app.cluster.errors import ClusterError, Conflict, Unavailable
+from workflows_app.cluster.watch import WatchEvent
+from workflows_app.core import marks
+from workflows_app.core.moments import format_moment
+from workflows_app.core.objects import Json, ObjectRef
+from workflows_app.core.redaction import MASK, Redactor
+from workflows_app.core.restoration import FieldChange
+from workflows_app.models import Change, Drift, ManagedResource, Run, Settlement
+from workflows_app.models.keeper import UNSETTLED
+from workflows_app.services import broker, events, runtime
+from workflows_app.services.database import lock_installation, locked_run, writing
+from workflows_app.services.keeper.comparison import apply_if_absent, compare, fingerprint
+from workflows_app.services.keeper.ownership import listings, stands_for
+from workflows_app.services.plans import redactor_of, workflow_id_of
+from workflows_app.services.sightings import read_any_version
+
+SAFETY_POLL_SECONDS = 300
+_RECHECK_SECONDS = 2
+_CLAIM_SECONDS = 60
+# This many repairs, each soon after the last, are a fight with another controller.
+_FIGHT_FROM, _CALM_SECONDS, _LONGEST_PAUSE = 3, 60, 600
+_DRIFTS_KEPT = 200
+
+
+def governing() -> QuerySet[ManagedResource]:
+    """The entries that this process keeps in repair."""
+    me = runtime.current()
+    entries = ManagedResource.objects.filter(
+        governs=True, tracker__cluster=me.cluster_id, tracker__outdated=False
+    )
+    if me.one_shot:
+        return entries.filter(applied_by__owner=me.owner)
+    return entries.filter(Q(applied_by=None) | Q(applied_by__owner="") | Q(applied_by__active=False))
+
+
+def notice(seen: list[WatchEvent]) -> None:
+    prints = {
+        ObjectRef.of(event.object).identity: "" if event.deleted else fingerprint(event.object)
+        for event in seen
+    }
+    known = governing().filter(identity__in=prints).values_list("pk", "identity", "fingerprint")
+    if changed := [entry_id for entry_id, identity, clean in known if prints[identity] != clean]:
+        with writing():
+            ManagedResource.objects.filter(pk__in=changed).update(check_at=0)
+            for entry_id in changed:
+                transaction.on_commit(partial(broker.send_repair, entry_id))
+
+
+def _check_again(entry: ManagedResource, seconds: float) -> None:
+    due = time.time() + seconds
+    with writing():
+        ManagedResource.objects.filter(pk=entry.pk, check_at__gt=due).update(check_at=due)
+
+
+def _is_of_an_old_revision(entry: ManagedResource) -> bool:
+    tracker = entry.tracker
+    if tracker.revision_id is None:
+        return False
+    runs = Run.objects.filter(
+        revision__workflow_id=workflow_id_of(tracker.revision_id), cluster=tracker.cluster
+    )
+    later = runs.filter(created_at__gt=entry.applied_at).order_by("-created_at")
+    return later.values_list("revision_id", flat=True).first() not in (
+        None,
+        tracker.revision_id,
+    )
+
+
+def _is_changed_on_purpose(entry: ManagedResource) -> bool:
+    lasting = Q(outcome__in=(Settlement.KEPT, Settlement.IRREVERSIBLE), made_at__gt=entry.applied_at)
+    return (
+        bool(entry.uid) and Change.objects.filter(Q(outcome__in=UNSETTLED) | lasting, uid=entry.uid).exists()
+    )
+
+
+def _pause(entry: ManagedResource) -> float:
+    beyond = entry.repairs_in_a_row - _FIGHT_FROM
+    return min(_LONGEST_PAUSE, 5 * 2 ** min(beyond, 10)) if beyond >= 0 else 0
+
+
+def _claim(entry: ManagedResource, recreating: bool) -> bool:
+    """After the object was read: whoever changes it on purpose from now on makes our write conflict."""
+    now, sharers = time.time(), listings(entry.tracker.cluster, [entry.identity])
+    is_calm = now - entry.repaired_at > _CALM_SECONDS + _pause(entry)
+    with writing():
+        lock_installation()
+        if (
+            _is_changed_on_purpose(entry)
+            or sharers.filter(Q(repairing_until__gt=now) | ~Q(deleting_since=None)).exists()
+        ):
+            return False
+        entry.repairs_in_a_row = 1 if is_calm else entry.repairs_in_a_row + 1
+        still_governs = sharers.filter(pk=entry.pk, governs=True, applied_at=entry.applied_at, uid=entry.uid)
+        if not still_governs.update(repaired_at=now, repairs_in_a_row=entry.repairs_in_a_row):
+            return False
+        sharers.update(repairing_until=now + _CLAIM_SECONDS)
+        if recreating:
+            sharers.filter(uid=entry.uid).update(uid="", mark=marks.tracker_named_on(entry.manifest))
+    return True
+
+
+def _last_writer(live: Json) -> str:
+    others = [
+        each for each in live["metadata"].get("managedFields") or [] if each.get("manager") != "pullcord"
+    ]
+    writers = [each for each in others if each.get("subresource") != "status"]
+    return str(max(writers, key=lambda each: each.get("time", ""))["manager"]) if writers else ""
+
+
+def _report(entry: ManagedResource, action: str, message: str, changes: list[FieldChange]) -> None:
+    run, tracker = entry.applied_by, entry.tracker
+    revision_id = run.revision_id if run else tracker.revision_id
+    redactor = redactor_of(revision_id) if revision_id else Redactor()
+
+    def shown(change: FieldChange, value: object) -> object:
+        return (
+            MASK if entry.kind == "Secret" and change.path[0] != "metadata" and value is not None else value
+        )
+
+    ref = entry.ref
+    drift = redactor.json(
+        {
+            "at": format_moment(time.time()),
+            "apiVersion": ref.api_version,
+            "kind": ref.kind,
+            "namespace": ref.namespace,
+            "name": ref.name,
+            "action": action,
+            "message": message,
+            "diff": [
+                {
+                    "path": str(change),
+                    "found": shown(change, change.before),
+                    "wanted": shown(change, change.after),
+                }
+                for change in changes
+            ],
+        }
+    )
+    workflow_id = tracker.workflow_id or workflow_id_of(revision_id)
+    with suppress(Run.DoesNotExist), writing():
+        drifts = Drift.objects.filter(workflow_id=workflow_id)
+        drifts.filter(
+            pk__in=list(drifts.order_by("-pk").values_list("pk", flat=True)[_DRIFTS_KEPT:])
+        ).delete()
+        Drift.objects.create(workflow_id=workflow_id, shown=drift)
+    with suppress(Run.DoesNotExist), writing():
+        if run:
+            events.record(locked_run(run.pk), [("drift", drift)])
+
+
+def _mend(entry: ManagedResource) -> None:
+    cluster, sharers = runtime.current().cluster, listings(entry.tracker.cluster, [entry.identity])
+    live = read_any_version(cluster, entry.ref)
+    if live is None and entry.adoption is not None:
+        return
+    if live and (not stands_for(entry, live) or live["metadata"].get("deletionTimestamp")):
+        return
+    difference = live and compare(cluster, entry.manifest, live, entry.ignore_fields)
+    mended, changes = live, difference.changes if difference else []
+    if live is None or changes:
+        pause = entry.repaired_at + _pause(entry) - time.time()
+        if pause > 0 or not _claim(entry, recreating=live is None):
+            _check_again(entry, pause if pause > 0 else _RECHECK_SECONDS)
+            return
+        try:
+            mended = difference.apply(cluster) if difference else apply_if_absent(cluster, entry.manifest)
+        finally:
+            with writing():
+                if mended:
+                    sharers.filter(uid="").exclude(mark="").update(uid=mended["metadata"]["uid"])
+                sharers.update(repairing_until=0)
+        writer = _last_writer(live) if live else ""
+        _report(
+            entry, "repaired" if live else "recreated", f"Changed by {writer}." if writer else "", changes
+        )
+        if entry.repairs_in_a_row == _FIGHT_FROM:
+            advice = "Repairs now slow down. List the field in ignoreFields, or set drift: ignore."
+            _report(entry, "fight", f"{writer or 'Something'} keeps changing it. {advice}", changes)
+    assert mended
+    with writing():
+        clean = {"fingerprint": fingerprint(mended), "uid": mended["metadata"]["uid"]}
+        ManagedResource.objects.filter(pk=entry.pk, applied_at=entry.applied_at).update(**clean)
+
+
+def repair(entry_id: int) -> None:
+    due = governing().filter(pk=entry_id, check_at__lte=time.time())
+    with writing():
+        entry = due.select_related("tracker", "applied_by").first()
+        ManagedResource.objects.filter(pk=entry_id, check_at__lte=time.time()).update(
+            check_at=time.time() + SAFETY_POLL_SECONDS
+        )
+    if entry is None or _is_of_an_old_revision(entry):
+        return
+    try:
+        _mend(entry)
+    except (Conflict, Unavailable) as error:
+        _check_again(entry, 0 if isinstance(error, Conflict) else 10)
+    except ClusterError as error:
+        _report(entry, "failed", str(error), [])
+        _check_again(entry, max(30, _pause(entry)))

@@ -1,0 +1,32 @@
+"""What a step keeps beyond its run is also stored in the cluster, as a ControllerRevision."""
+
+import base64
+import gzip
+import hashlib
+import json
+
+from workflows_app.core import marks
+from workflows_app.core.engine.effects import ApplyObjects
+from workflows_app.core.objects import Json
+from workflows_app.core.redaction import without_secret_values
+from workflows_app.services.effects.context import Context
+
+HISTORY_OF = "pullcord.dev/history-of"
+# etcd takes 1.5 MiB for a whole object.
+_LARGEST_PLAIN_BYTES = 500_000
+
+
+def revision_of(context: Context, effect: ApplyObjects) -> Json:
+    manifests = context.redactor.json(without_secret_values(effect.manifests))
+    text, step, run = json.dumps(manifests, sort_keys=True).encode(), effect.keeping.step, context.run
+    data: Json = {"manifests": manifests}
+    if len(text) > _LARGEST_PLAIN_BYTES:
+        data = {"gzippedManifests": base64.b64encode(gzip.compress(text, mtime=0)).decode()}
+    digest = hashlib.sha256(f"{run.name}/{step}/".encode() + text).hexdigest()[:10]
+    metadata = {
+        "name": marks.derived_name(f"{run.name}-{step}", digest),
+        "namespace": run.home_namespace,
+        "annotations": {HISTORY_OF: step},
+    }
+    kind = {"apiVersion": "apps/v1", "kind": "ControllerRevision"}
+    return {**kind, "metadata": metadata, "data": data, "revision": run.revision_number}

@@ -1,0 +1,52 @@
+"""Objects that carry this installation's marks, but that no tracker lists."""
+
+from workflows_app.cluster import discovery
+from workflows_app.cluster.errors import ClusterError
+from workflows_app.cluster.read import list_objects
+from workflows_app.core import deletion, marks
+from workflows_app.core.objects import Json, ObjectRef
+from workflows_app.services import runtime
+from workflows_app.services.concurrency import attempt_each
+from workflows_app.services.database import installation_id
+from workflows_app.services.keeper import contents, removal
+from workflows_app.services.keeper.ownership import listings
+
+
+def find() -> tuple[list[Json], list[str]]:
+    """Gives them, and the kinds that could not be listed."""
+    me, installation = runtime.current(), installation_id()
+    kinds = discovery.listable_resources(me.cluster)
+    labels = f"{marks.MANAGED_BY}=pullcord"
+    lists = attempt_each(
+        lambda kind: list_objects(me.cluster, kind.api_version, kind.kind, "", labels=labels), kinds
+    )
+    marked = [
+        live
+        for listing in lists
+        for live in ([] if isinstance(listing, ClusterError) else listing.items)
+        if marks.is_ours(live, installation) and not marks.tracker_named_on(live).startswith(marks.FOREVER)
+    ]
+    # Asked after the cluster: an intent is always stored before its object exists.
+    orphans = [live for live in marked if not listings(me.cluster_id, [ObjectRef.of(live).identity]).exists()]
+    unread = [
+        kind.kind for kind, listing in zip(kinds, lists, strict=True) if isinstance(listing, ClusterError)
+    ]
+    return sorted(orphans, key=lambda live: deletion.tier(ObjectRef.of(live))), unread
+
+
+def delete(orphans: list[Json]) -> list[str]:
+    """Gives what became of each."""
+    cluster, uids, outcomes = runtime.current().cluster, {live["metadata"]["uid"] for live in orphans}, []
+    for live in orphans:
+        ref = ObjectRef.of(live)
+        try:
+            if deletion.holds_other_objects(ref) and (
+                foreign := contents.foreign_objects(cluster, live, uids)
+            ):
+                outcomes.append(f"kept: it holds {foreign[0]}")
+            else:
+                removal.remove(cluster, live)
+                outcomes.append("deleting")
+        except ClusterError as error:
+            outcomes.append(f"blocked: {error}")
+    return outcomes

@@ -1,0 +1,58 @@
+"""What a person can do about a cleanup that is blocked."""
+
+from functools import partial
+from uuid import UUID
+
+from django.db import transaction
+
+from workflows_app.core.engine.effects import Lane
+from workflows_app.models import Change, ManagedResource, Run, Settlement
+from workflows_app.services import broker, events
+from workflows_app.services.database import locked_run, writing
+from workflows_app.services.errors import WrongState
+from workflows_app.services.keeper.receipt import publish_progress
+
+_STUCK = (Settlement.BLOCKED, Settlement.UNVERIFIED)
+
+
+def _try_now(run: Run) -> None:
+    run.changes.update(retry_at=0)
+    run.effects.filter(lane=Lane.URGENT).update(not_before=0)
+    transaction.on_commit(partial(broker.send_perform, run.id, Lane.URGENT))
+
+
+def retry(run_id: UUID) -> Run:
+    """Cleanup keeps trying by itself; this only ends the present wait."""
+    with writing():
+        run = locked_run(run_id)
+        if not run.active:
+            raise WrongState("The run's cleanup is over.")
+        _try_now(run)
+    return run
+
+
+def abandon(run_id: UUID, by: str, kind: str, name: str, namespace: str | None, reason: str) -> Run:
+    """Gives up on an entry. Its object stays as it is, and the receipt stays unverified."""
+    wanted = {"kind__iexact": kind, "name": name, "outcome__in": _STUCK} | (
+        {"namespace": namespace} if namespace else {}
+    )
+    with writing():
+        run = locked_run(run_id)
+        entries = [
+            *ManagedResource.objects.filter(tracker__run=run, **wanted),
+            *Change.objects.filter(run=run, **wanted),
+        ]
+        if not entries:
+            raise WrongState(f"The receipt has no blocked or unverified entry for {kind} {name}.")
+        for entry in entries:
+            because = f": {reason}" if reason else ""
+            entry.outcome, entry.message = (
+                Settlement.ABANDONED,
+                f"Abandoned by {by}{because}. {entry.message}",
+            )
+            entry.save(update_fields=["outcome", "message"])
+        order = {"action": "abandon", "by": by, "reason": reason, "object": f"{kind}/{name}"}
+        events.record(run, [("order", order)])
+        _try_now(run)
+    publish_progress(run_id)
+    return Run.objects.get(pk=run_id)
