@@ -19,6 +19,7 @@ NODE :=
 PORT :=
 ARGS :=
 NODE_PACKAGES = $(if $(filter real,$(NODE)),$$($(BIN)/python -m workflows_app.sandbox.packages))
+PYTEST = $(BIN)/python -m pytest --node $(or $(NODE),simulated)
 unexport NODE PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench dashboard pins $(CHECKS)
@@ -30,7 +31,12 @@ demo: .venv/installed $(DASHBOARD)
 
 test: lint $(DASHBOARD)
 	@.ci/install-packages postgresql redis-server chromium prometheus $(NODE_PACKAGES)
-	$(BIN)/python -m pytest --node $(or $(NODE),simulated) $(ARGS)
+ifeq ($(ARGS),)
+	$(PYTEST) -m alone
+	$(PYTEST) -m "not alone" --numprocesses 3 --dist worksteal
+else
+	$(PYTEST) $(ARGS)
+endif
 
 bench: .venv/installed-dev
 	@.ci/install-packages postgresql redis-server $(NODE_PACKAGES)

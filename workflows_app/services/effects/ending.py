@@ -1,7 +1,7 @@
 """Reverting and cleaning up."""
 
 from workflows_app.core.engine.effects import Clean, Collect, Lane, Prune, Revert
-from workflows_app.core.engine.state import RUN_ITSELF
+from workflows_app.core.engine.state import RUN_ITSELF, Stage
 from workflows_app.models import Change, EffectRow, ManagedResource, Settlement
 from workflows_app.models.keeper import UNSETTLED
 from workflows_app.services import namespace_renewal
@@ -73,8 +73,10 @@ def clean(context: Context, effect: Clean) -> None:
         *entries.values_list("outcome", flat=True).distinct(),
     }
     receipt.publish_progress(context.run.id)
-    if outcomes:
-        raise _again(context, troubled=Settlement.PENDING not in outcomes)
+    troubled = Settlement.PENDING not in outcomes
+    # A step's stuck namespace must not hold up an ending run, whose own cleanup takes it over.
+    if outcomes and not (troubled and effect.namespace and Stage(context.run.stage).is_ending):
+        raise _again(context, troubled)
 
 
 @performs(Prune)
