@@ -1,11 +1,14 @@
 import gzip
-import os
-import subprocess
 
 import pytest
+import yaml
 
 from tests.faults.scene import Scene
 from tests.support.product import ROOT
+from tests.support.waiting import wait_for
+from workflows_app.cluster.read import get
+from workflows_app.cluster.write import apply, delete
+from workflows_app.core.engine.effects import Known
 
 CORPUS = ROOT.parent / "shared/corpus/chaos-mesh"
 
@@ -23,20 +26,22 @@ def corpus():
 
 
 @pytest.fixture(scope="module")
-def crds(request, corpus, sandbox):
+def crds(request, corpus, cluster):
     """The real definitions of the kinds in the module's CRDS. With no controller, tests write the status."""
-
-    def kubectl(*arguments, input=None):
-        environment = os.environ | sandbox.kubectl_environment
-        subprocess.run(
-            [sandbox.kubectl, *arguments], env=environment, input=input, check=True, capture_output=True
-        )
-
-    names = [f"crd/{plural}.chaos-mesh.org" for plural in request.module.CRDS]
+    installed = []
     for plural in request.module.CRDS:
         [path] = corpus.glob(f"crds/chaos-mesh.org_{plural}.yaml*")
         text = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-        kubectl("apply", "--server-side", "-f", "-", input=text)
-    kubectl("wait", "--for=condition=Established", *names)
+        installed.append(Known.of(apply(cluster, yaml.load(text, yaml.CSafeLoader), force=True)))
+
+    def served():
+        reply = cluster.send("GET", "/apis/chaos-mesh.org/v1alpha1")
+        return (
+            {entry["name"] for entry in cluster.decode(reply)["resources"]} if reply.status == 200 else set()
+        )
+
+    wait_for(lambda: served() >= set(request.module.CRDS), 90, what="the kinds to be served")
     yield
-    kubectl("delete", "--timeout=60s", *names)
+    for crd in installed:
+        delete(cluster, crd.ref, uid=crd.uid, propagation="Background")
+    wait_for(lambda: not any(get(cluster, crd.ref) for crd in installed), 90, what="the CRDs to go")
