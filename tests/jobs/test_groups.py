@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 from websockets.sync.client import connect
 
-from tests.support.jobs import counts, group, pod_job
+from tests.support.jobs import counts, finished, group, pod_job
 from tests.support.kube import custom_resource_definition, leftovers
 from tests.support.product import ROOT, Run
 from tests.support.waiting import wait_for
@@ -171,7 +171,7 @@ def test_the_example_succeeds(server, namespace, name):
 def test_two_thousand_pods_finish_with_exact_counts(start, kubectl):
     run = start(group("main", 2000, failing_below(7), {"tolerate": {"failedJobs": 7}}))
 
-    assert run.ends("Succeeded", timeout=300)["jobs"] == counts(successful=1993, failed=7)
+    assert finished(run).ends("Succeeded")["jobs"] == counts(successful=1993, failed=7)
     assert Counter(entry["class"] for entry in run.all("jobs")) == {"successful": 1993, "failed": 7}
     assert Counter(run.outcomes().values()) == {"deleted": 2000}
     assert leftovers(kubectl) == []
@@ -183,5 +183,5 @@ def test_two_thousand_pods_aborted_half_way_leave_none(start, kubectl):
     run = start(group("main", 2000, pod_job(FOREVER)))
     wait_for(lambda: run["jobs"]["running"] >= 1000, timeout=200)
 
-    assert run.abort().ends("Aborted", timeout=300)["jobs"] == counts(stopped=2000)
+    assert finished(run.abort()).ends("Aborted")["jobs"] == counts(stopped=2000)
     assert leftovers(kubectl) == []

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.jobs import counts, pod_set, queue_job
+from tests.support.jobs import counts, finished, pod_set, queue_job
 from tests.support.kube import leftovers
 from tests.support.stores import postgresql, redis_server
 from tests.support.waiting import wait_for
@@ -43,7 +43,7 @@ def test_fifty_jobs_at_once_stay_within_the_quota_and_start_whole(web, queue_on,
         runs = list(pool.map(submit, sizes))
 
     for run, size in zip(runs, sizes, strict=True):
-        assert run.ends("Succeeded", timeout=200)["jobs"] == counts(successful=size)
+        assert finished(run).ends("Succeeded")["jobs"] == counts(successful=size)
     size_of = {run.id: size for run, size in zip(runs, sizes, strict=True)}
     moments = [{pod["metadata"]["labels"]["pullcord.dev/run"] for pod in pods} for pods in history.moments()]
     # Had any job started without room for all its pods, whole jobs would add up to more than the quota.

@@ -1,5 +1,6 @@
 """Builds Groups and QueueJobs."""
 
+from tests.support.waiting import wait_for
 from tests.support.workflows import pod_template, step
 
 
@@ -21,6 +22,12 @@ def pod_set(replicas, seconds=0, requests=None, name="workers", exit_code=0, **s
 
 def queue_job(*pod_sets, name="main", fields=None, **options):
     return step(name, "QueueJob", queueJob={"podSets": list(pod_sets), **options}, **(fields or {}))
+
+
+def finished(run, timeout=300):
+    """For runs that may take longer than one request is held."""
+    wait_for(lambda: run.get(wait="10s")["finishedAt"], timeout, what="the run to finish")
+    return run
 
 
 def counts(**some):
