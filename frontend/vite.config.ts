@@ -15,6 +15,8 @@ export default defineConfig({
     reportCompressedSize: false,
   },
   server: {
+    // Cookies are shared between ports, but not between localhost and this.
+    host: "127.0.0.1",
     fs: { allow: [".", "../examples"] },
     proxy: { "^/(api/|signin|ws/)": { target: server, ws: true } },
   },

@@ -1,4 +1,4 @@
-import { type LucideIcon, Octagon, OctagonAlert, Pause, Play, RotateCw, Trash2 } from "lucide-react";
+import { type LucideIcon, OctagonAlert, OctagonX, Pause, Play, RotateCw, Trash2 } from "lucide-react";
 import { navigate } from "wouter/use-browser-location";
 import { create } from "zustand";
 import { api, bodyOf } from "@/shared/api/client";
@@ -21,7 +21,7 @@ const abort = (force: boolean) => async (run: Run, reason: string) =>
 
 /** How each action looks and what it does. The server says which ones a run allows. */
 export const RUN_ACTIONS: Record<RunAction, Definition> = {
-  abort: { label: "Abort", icon: Octagon, perform: abort(false) },
+  abort: { label: "Abort", icon: OctagonX, perform: abort(false) },
   force: { label: "Force", icon: OctagonAlert, perform: abort(true) },
   pause: {
     label: "Pause",

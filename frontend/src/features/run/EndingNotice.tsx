@@ -1,4 +1,4 @@
-import { Check, Circle, Hourglass, Octagon } from "lucide-react";
+import { Check, Circle, Hourglass, OctagonX } from "lucide-react";
 import { Link } from "wouter";
 import { endingProgress } from "@/features/actions/progress";
 import type { ReceiptEntry, Run } from "@/shared/api/types";
@@ -83,13 +83,8 @@ export function EndingNotice({ run }: { run: Run }) {
   }
   if (!abort) return null;
   return (
-    <Notice
-      tone="stopped"
-      icon={Octagon}
-      role="status"
-      title={`Aborted by ${whoAndWhy(abort)}`}
-      actions={toReceipt}
-    >
+    <Notice tone="stopped" icon={OctagonX} role="status" title={`Aborted by ${abort.by}`} actions={toReceipt}>
+      {abort.reason && <p className="prose">{abort.reason}</p>}
       <p>
         {receipt?.verified
           ? `Cleanup verified: ${describeReceipt(receipt.entries)}.`

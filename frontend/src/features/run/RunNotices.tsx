@@ -9,7 +9,9 @@ import { FaultNotice } from "./FaultNotice";
 import type { RunView } from "./view";
 
 function FailureNotice({ view: { run, tree } }: { view: RunView }) {
-  const cause = causeOfFailure(tree);
+  // A run that timed out may also hold a failed step that was not to blame.
+  const suspect = causeOfFailure(tree);
+  const cause = suspect?.reason === run.reason ? suspect : undefined;
   const action = cause && (
     <StepLink step={cause.id} className="button">
       Open the step
@@ -22,7 +24,7 @@ function FailureNotice({ view: { run, tree } }: { view: RunView }) {
       title={cause ? `${cause.template} failed: ${cause.reason}` : `The run failed: ${run.reason}`}
       actions={action}
     >
-      <p className="prose">{run.message}</p>
+      <p className="prose">{cause?.message ?? run.message}</p>
     </Notice>
   );
 }

@@ -20,7 +20,7 @@ function NameCell({ run }: { run: Run }) {
   return (
     <>
       <span className="inline">
-        <Link href={`/runs/${run.id}`} className="run-name clip" data-row-link>
+        <Link href={`/runs/${run.id}`} className="run-name clip" title={run.name} data-row-link>
           {run.name}
         </Link>
         <code className="muted wide-only">{shortId(run.id)}</code>
@@ -38,11 +38,11 @@ function NameCell({ run }: { run: Run }) {
 const COLUMNS: Column<Run>[] = [
   { title: "Phase", width: 124, className: "wide-only", cell: (run) => <PhaseStatus phase={run.phase} /> },
   { title: "Run", cell: (run) => <NameCell run={run} /> },
-  { title: "Namespace", width: "14%", className: "roomy-only", cell: (run) => <code>{run.namespace}</code> },
-  { title: "Jobs", width: 216, className: "wide-only", cell: (run) => <JobBar jobs={run.jobs} /> },
+  { title: "Namespace", width: "13%", className: "roomy-only", cell: (run) => <code>{run.namespace}</code> },
+  { title: "Jobs", width: 196, className: "wide-only", cell: (run) => <JobBar jobs={run.jobs} /> },
   {
     title: "Status",
-    width: "19%",
+    width: "16%",
     className: "roomy-only",
     cell: (run) => (
       <span className="muted" title={summaryOf(run)}>

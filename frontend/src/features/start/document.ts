@@ -14,7 +14,10 @@ export interface SourceFile {
   text: string;
 }
 
-const documentsOf = (text: string): Document[] => [...parseAllDocuments(text, { merge: true })];
+// Numbers and booleans stay text, so that `0644` and `1.10` are written back as they were typed.
+const documentsOf = (text: string): Document[] => [
+  ...parseAllDocuments(text, { schema: "failsafe", customTags: ["null"] }),
+];
 
 const isWorkflow = (document: Document) => document.get("kind") === "Workflow";
 
@@ -23,30 +26,35 @@ export const holdsWorkflow = ({ text }: SourceFile) => documentsOf(text).some(is
 /** Only for a text that the server has found valid. */
 export function parametersOf(text: string): Parameter[] {
   try {
-    return documentsOf(text).find(isWorkflow)?.toJS().spec?.parameters ?? [];
+    return parseAllDocuments(text, { merge: true }).find(isWorkflow)?.toJS().spec?.parameters ?? [];
   } catch {
     // This parser is stricter about aliases than the server, which names any parameter it misses.
     return [];
   }
 }
 
+function manifestsIn({ name, text }: SourceFile) {
+  return documentsOf(text).flatMap(({ contents, errors }) => {
+    if (errors[0]) throw new Error(`${name}: ${errors[0].message}`);
+    return isMap(contents) ? [contents] : [];
+  });
+}
+
 /** The server reads no files, so those that an Apply names are put in their place, as the CLI does. */
 export function withFilesInlined(text: string, files: SourceFile[]): string {
   const documents = documentsOf(text);
   if (documents.some((document) => document.errors.length)) return text;
-  const textOf = (path: unknown) => files.find(({ name }) => name === `${path}`.split("/").at(-1))?.text;
+  const fileAt = (path: unknown) => files.find(({ name }) => name === `${path}`.split("/").at(-1));
   let changed = false;
   for (const document of documents) {
     visit(document, {
       Pair(_, { key, value: apply }) {
         if (`${key}` !== "apply" || !isMap(apply)) return;
         const named = apply.get("files");
-        const texts = isSeq(named) ? named.items.map(textOf) : [undefined];
-        if (!texts.every((each) => each !== undefined)) return;
+        const wanted = isSeq(named) ? named.items.map(fileAt) : [undefined];
+        if (!wanted.every((each) => each !== undefined)) return;
         const given = apply.get("manifests");
-        const read = texts
-          .flatMap(documentsOf)
-          .flatMap(({ contents }) => (isMap(contents) ? [contents] : []));
+        const read = wanted.flatMap(manifestsIn);
         apply.set("manifests", document.createNode([...(isSeq(given) ? given.items : []), ...read]));
         apply.delete("files");
         changed = true;

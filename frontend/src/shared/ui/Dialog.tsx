@@ -14,11 +14,14 @@ export function Dialog({ title, onClose, children }: Props) {
   useLayoutEffect(() => {
     const element = dialog.current;
     element?.showModal();
+    // A focused field would raise a phone's keyboard over the buttons.
+    if (matchMedia("(pointer: coarse)").matches) element?.focus();
     return () => element?.close();
   }, []);
   return (
     <dialog
       ref={dialog}
+      tabIndex={-1}
       aria-labelledby={titleId}
       onClose={({ currentTarget }) => currentTarget.open || onClose()}
     >

@@ -1,4 +1,4 @@
-import { Check, Circle, Hourglass, type LucideIcon, Minus, Octagon, Play, Square, X } from "lucide-react";
+import { Check, Circle, Hourglass, type LucideIcon, Minus, OctagonX, Play, Square, X } from "lucide-react";
 import type { JobClass, Phase } from "@/shared/api/types";
 
 export type Tone = "pending" | "running" | "succeeded" | "failed" | "terminating" | "stopped";
@@ -15,7 +15,7 @@ export const PHASE_LOOKS: Record<Phase, Look> = {
   Succeeded: { icon: Check, tone: "succeeded" },
   Failed: { icon: X, tone: "failed" },
   Stopped: { icon: Square, tone: "stopped" },
-  Aborted: { icon: Octagon, tone: "stopped" },
+  Aborted: { icon: OctagonX, tone: "stopped" },
   Skipped: { icon: Minus, tone: "pending" },
 };
 

@@ -46,12 +46,10 @@ function GraphNode({ step, view }: { step: Step; view: RunView }) {
       <strong className="clip">
         {step.template} {qualifierOf(step, view.steps.get(step.parent ?? -1))}
       </strong>
-      <span className="muted">
-        {step.type}
-        {step.background && ", background"}
-      </span>
+      <span className="muted">{step.type}</span>
       <PhaseStatus phase={step.phase} />
       <span className="muted">
+        {step.background && step.startedAt && step.phase !== "Skipped" && "background, "}
         {step.phase !== "Skipped" && <Elapsed from={step.startedAt} to={step.finishedAt} />}
       </span>
     </StepLink>

@@ -30,14 +30,15 @@ const DEEDS: Record<string, string> = {
 };
 
 const COLUMNS: Column<Entry>[] = [
-  { title: "When", width: "28%", className: "wraps muted digits", cell: ({ at }) => formatExact(at) },
-  { title: "Who", width: "20%", className: "wraps", cell: ({ by }) => by },
+  { title: "When", width: 240, className: "wide-only muted digits", cell: ({ at }) => formatExact(at) },
+  { title: "Who", width: "24%", className: "wraps", cell: ({ by }) => by },
   {
     title: "What",
     className: "wraps",
-    cell: ({ what, why }) => (
+    cell: ({ at, what, why }) => (
       <>
-        <strong>{what}</strong> {why}
+        <strong>{what}</strong> {why && <p>{why}</p>}
+        <p className="muted narrow-only">{formatExact(at)}</p>
       </>
     ),
   },

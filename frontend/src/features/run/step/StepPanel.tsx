@@ -31,6 +31,8 @@ function usePanelFocus(id: number) {
   }, [change, id]);
   useEffect(() => {
     heading.current?.focus({ preventScroll: true });
+    // Where the panel takes the page's place, it must not start at the page's scroll position.
+    if (matchMedia("(max-width: 860px)").matches) scrollTo(0, 0);
     function onKey({ key }: KeyboardEvent) {
       if (key === "Escape" && !document.querySelector("dialog[open]")) close();
     }

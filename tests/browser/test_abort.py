@@ -1,0 +1,95 @@
+from playwright.sync_api import expect
+
+from tests.browser.network import Sockets
+from tests.browser.visitor import PHONE
+from tests.support.workflows import apply, config_map, serial, suspend, workflow
+
+
+def holding(server, namespace, *manifests, **spec):
+    templates = [
+        serial("main", "make", "hold"),
+        apply("make", *(manifests or [config_map("settings")])),
+        suspend("hold"),
+        suspend("farewell"),
+    ]
+    run = server.submit(workflow(*templates, name=namespace, **spec), namespace)
+    run.until("hold", phase="Running")
+    return run
+
+
+def test_two_browsers_see_one_abort_and_what_it_waits_for(visitor, new_visitor, server, namespace, kubectl):
+    stubborn = config_map("stubborn")
+    stubborn["metadata"]["finalizers"] = ["example.com/hold"]
+    run = holding(server, namespace, config_map("easy"), stubborn)
+    colleague = new_visitor(server, **PHONE).sign_in()
+    colleague.open(run)
+    visitor.page.goto(f"/?search={namespace}")
+
+    visitor.button(f"Abort {namespace}").click()
+    expect(visitor.page.get_by_role("dialog")).to_contain_text("ConfigMap \N{MULTIPLICATION SIGN} 2")
+    assert visitor.accessibility_violations() == []
+    visitor.page.get_by_label("Reason").fill("the database is suffering")
+    visitor.button("Abort run").click()
+
+    expect(visitor.run_row(namespace)).to_contain_text("Aborting, 1 of 2 objects left")
+    progress = colleague.page.get_by_role("status").filter(has_text="Aborting, 1 of 2 objects left")
+    expect(progress).to_contain_text("tester: the database is suffering")
+    expect(progress).to_contain_text("example.com/hold")
+
+    kubectl("patch", "configmap", "stubborn", "--type=merge", '--patch={"metadata": {"finalizers": null}}')
+
+    expect(visitor.run_row(namespace)).to_contain_text("Aborted")
+    expect(colleague.page.get_by_text("Cleanup verified: 2 deleted.")).to_be_visible()
+
+
+def test_abort_works_on_a_phone_with_the_socket_down(new_visitor, server, namespace, kubectl):
+    run = holding(server, namespace)
+    visitor = new_visitor(server, **PHONE).sign_in()
+    Sockets(visitor.page).cut()
+    page = visitor.open(run)
+    expect(page.get_by_text("Live updates are off")).to_be_visible()
+    expect(visitor.button("Abort")).to_be_in_viewport(ratio=1)
+    assert visitor.button("Abort").bounding_box()["height"] >= 44
+
+    visitor.abort()
+
+    expect(page.get_by_text("Cleanup verified: 1 deleted.")).to_be_visible()
+    assert kubectl.json("get", "configmap", "settings", "--ignore-not-found") is None
+
+
+def test_an_abort_that_did_not_arrive_says_so_and_an_exit_handler_can_be_forced(visitor, server, namespace):
+    run = holding(server, namespace, onExit="farewell")
+    page = visitor.open(run)
+    visitor.expect_error("ERR_FAILED")
+    page.route("**/abort", lambda request: request.abort(), times=1)
+
+    visitor.abort()
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("does not answer")
+    assert run["abort"] is None
+    visitor.button("Abort run").click()
+
+    expect(visitor.step("farewell")).to_contain_text("Running")
+    visitor.button("Force").click()
+    visitor.button("Force abort").click()
+    expect(visitor.phase).to_have_text("Aborted")
+
+
+def test_halt_aborts_every_run_until_it_is_released(visitor, server, namespace):
+    page = visitor.open(holding(server, namespace))
+    try:
+        visitor.button("Halt").click()
+        visitor.button("Halt all runs").click()
+        expect(visitor.phase).to_have_text("Aborted")
+
+        visitor.expect_error("409")
+        visitor.button("Rerun").click()
+        visitor.button("Start again").click()
+        expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("halt")
+        visitor.button("Cancel").click()
+
+        visitor.button("Halted").click()
+        visitor.button("Release").click()
+        expect(visitor.button("Halt")).to_be_visible()
+        assert not server.http.get("halt").json()["halted"]
+    finally:
+        server.http.delete("halt")

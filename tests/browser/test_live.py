@@ -1,0 +1,88 @@
+import re
+
+from playwright.sync_api import expect
+
+from tests.browser.network import Sockets
+from tests.support.workflows import parallel, serial, step, suspend, task, workflow
+
+
+def test_a_dropped_socket_catches_up_exactly(visitor, server, namespace):
+    templates = [
+        serial("main", "gate", "work", "hold"),
+        step("gate", "Approval"),
+        task("work", forEach=["a", "b", "c"], forEachParallelism=3),
+        suspend("hold"),
+    ]
+    run = server.submit(workflow(*templates), namespace)
+    gate = run.until("gate", reason="AwaitingApproval")
+    sockets = Sockets(visitor.page)
+    # With polling cut too, only the socket can bring what was missed.
+    visitor.expect_error("ERR_FAILED")
+    visitor.page.route("**/events?*", lambda request: request.abort())
+    with visitor.page.expect_websocket():
+        page = visitor.open(run)
+    last_seen = run["seq"]
+
+    sockets.cut()
+    expect(page.get_by_text(re.compile("What you see is .* old"))).to_be_visible()
+    run.post(f"nodes/{gate['id']}/approve")
+    run.until("hold", phase="Running")
+    expect(visitor.step("gate")).to_contain_text("Running")
+    sockets.mend()
+
+    phases = page.get_by_role("list", name="Steps").locator(".status")
+    expect(phases).to_have_text(["Running", *["Succeeded"] * 5, "Running"])
+    expect(visitor.step("main").get_by_role("img", name="Jobs: 3 successful")).to_be_visible()
+    expect(page.get_by_text("Live updates are off")).to_be_hidden()
+    assert f"after={last_seen}&" in sockets.urls[-1]
+    run.abort()
+
+
+def test_the_list_is_live_filters_by_its_url_and_holds_still_under_the_mouse(visitor, server, namespace):
+    page = visitor.page
+    page.goto(f"/?search={namespace}")
+    expect(page.get_by_text("No run matches")).to_be_visible()
+    names = page.get_by_role("table").get_by_role("link")
+
+    first = server.submit(workflow(suspend("main"), name="first"), namespace)
+    visitor.button("Abort first").hover()
+    second = server.submit(workflow(suspend("main", "10ms"), name="second"), namespace)
+    expect(visitor.button("1 more run")).to_be_visible()
+    expect(names).to_have_text(["first"])
+    page.mouse.move(0, 0)
+    expect(names).to_have_text(["second", "first"])
+
+    second.ends("Succeeded")
+    page.get_by_label("Phase").select_option("Active")
+    expect(names).to_have_text(["first"])
+    page.reload()
+    expect(names).to_have_text(["first"])
+    first.abort()
+    visitor.button("Clear filters").click()
+    expect(page).to_have_url("/")
+
+
+def test_a_list_that_cannot_be_loaded_says_so_and_can_be_tried_again(visitor):
+    page = visitor.page
+    visitor.expect_error("ERR_FAILED")
+    Sockets(page).cut()
+    page.route("**/api/v1/runs?*", lambda request: request.abort())
+    page.goto("/?search=nothing-has-this-name")
+    expect(page.get_by_role("alert")).to_contain_text("The server cannot be reached")
+
+    page.unroute("**/api/v1/runs?*")
+
+    expect(page.get_by_text("No run matches")).to_be_visible()
+
+
+def test_a_long_run_is_folded_and_only_the_rows_in_view_are_mounted(visitor, server, namespace):
+    wide = suspend("wide", "1ms", forEach=list(range(400)), forEachParallelism=400)
+    run = server.submit(workflow(parallel("main", "wide"), wide), namespace).ends("Succeeded")
+    page = visitor.open(run)
+
+    visitor.button("Show 392 more steps").click()
+    expect(visitor.link("wide 12")).to_be_visible()
+    page.keyboard.press("End")
+
+    expect(visitor.link("wide 399")).to_be_in_viewport()
+    assert page.get_by_role("list", name="Steps").get_by_role("listitem").count() < 60

@@ -1,0 +1,131 @@
+import re
+
+from playwright.sync_api import expect
+
+from tests.support.workflows import (
+    FOREVER,
+    apply,
+    config_map,
+    deployment,
+    serial,
+    step,
+    suspend,
+    target,
+    task,
+    workflow,
+)
+
+MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
+
+
+def test_a_failed_run_explains_itself_on_every_tab_and_markup_stays_text(visitor, server, namespace):
+    templates = [
+        serial("main", "measure", "flaky", "never"),
+        task(
+            "measure",
+            stdout="took 42",
+            forEach=[MARKUP],
+            outputs={"said": "item"},
+            metrics={"latency": {"regex": r"took (\d+)", "unit": "ms"}},
+        ),
+        task("flaky", exit_code=3, stdout=f"connecting\n{MARKUP}\ngave up", retry={"limit": 1}),
+        task("never"),
+    ]
+    run = server.submit(workflow(*templates), namespace).ends("Failed")
+    page, panel = visitor.open(run), visitor.panel
+
+    def is_sound():
+        return page.locator("main img, main b").count() == 0 and visitor.accessibility_violations() == []
+
+    visitor.link(f"measure {MARKUP}").click()
+    expect(panel.get_by_role("region", name="Outputs")).to_contain_text(MARKUP)
+    expect(panel.get_by_role("region", name="Metrics")).to_contain_text("42 ms")
+
+    visitor.link("Open the step").click()
+    page.reload()
+    expect(panel.get_by_role("heading", level=2)).to_have_text("flaky attempt 2")
+    expect(panel).to_contain_text(re.compile("Exit code ?3"))
+    expect(panel.get_by_role("region", name="Attempts").get_by_role("listitem")).to_have_count(2)
+    expect(panel.get_by_role("region", name="Kubernetes events")).to_contain_text("Scheduled")
+    lines = panel.locator("[data-line]")
+    expect(lines).to_have_text(["connecting", MARKUP, "gave up"])
+    panel.get_by_label("Search logs").fill("ALERT(")
+    expect(lines).to_have_text([MARKUP])
+    expect(lines.locator("mark")).to_have_text("alert(")
+    assert is_sound(), visitor.accessibility_violations()
+    visitor.button("Close the step").click()
+
+    visitor.link("Graph").click()
+    expect(page.get_by_role("region", name="Graph").get_by_role("link").last).to_contain_text("Skipped")
+    assert is_sound(), visitor.accessibility_violations()
+
+    visitor.link("Jobs").click()
+    jobs = page.get_by_role("table", name="Jobs").get_by_role("link")
+    expect(jobs).to_have_count(3)
+    visitor.button("failed 2").click()
+    expect(jobs).to_have_text([re.compile("Pod/.*flaky")] * 2)
+    assert is_sound(), visitor.accessibility_violations()
+
+    for tab, text in (("Logs", "took 42"), ("Receipt", "3 deleted"), ("History", "Ended as Failed")):
+        visitor.link(tab).click()
+        expect(page.get_by_role("main")).to_contain_text(text)
+        assert is_sound(), visitor.accessibility_violations()
+
+
+def test_logs_and_jobs_arrive_while_the_run_goes_on(visitor, server, namespace):
+    templates = [
+        serial("main", "early", "gate", "late"),
+        task("early", stdout="first words"),
+        step("gate", "Approval"),
+        task("late", FOREVER, stdout="still going"),
+    ]
+    run = server.submit(workflow(*templates), namespace)
+    gate = run.until("gate", reason="AwaitingApproval")
+    page = visitor.open(run, f"?tab=jobs&step={run.node('main')['id']}")
+    expect(visitor.panel.locator("[data-line]")).to_have_text(["first words"])
+
+    run.post(f"nodes/{gate['id']}/approve")
+
+    expect(visitor.panel.locator("[data-line]")).to_have_text(["first words", "still going"])
+    expect(page.get_by_role("table", name="Jobs").locator(".status")).to_have_text(["successful", "running"])
+    run.abort()
+
+
+def test_probes_and_faults_share_the_timelines_axis(visitor, server, namespace, kubectl):
+    web, flag = deployment("web"), config_map("flag")
+    check = {
+        "type": "Resource",
+        "mode": "Continuous",
+        "intervalSeconds": 0.3,
+        "failureThreshold": 0,
+        "resource": {"target": target(flag)},
+    }
+    chaos = {"action": "pod-failure", "mode": "one", "selector": {"labelSelectors": {"app": "web"}}}
+    templates = [
+        serial("main", "deploy", "check", "break", "hold"),
+        apply("deploy", web, flag),
+        step("check", "StatusCheck", background=True, statusCheck=check),
+        step("break", "PodChaos", background=True, podChaos=chaos),
+        suspend("hold"),
+    ]
+    run = server.submit(workflow(*templates), namespace)
+    page = visitor.open(run)
+    expect(page.get_by_text("1 fault in effect")).to_be_visible()
+    expect(visitor.step("check")).to_contain_text(re.compile("0 failed · value 1"))
+
+    kubectl("delete", "configmap", "flag")
+
+    expect(visitor.step("check")).to_contain_text("value 0 to 1")
+    visitor.step("break").get_by_role("link").click()
+    expect(visitor.panel.get_by_role("region", name="Targets")).to_contain_text(f"{namespace}/web-")
+    assert visitor.accessibility_violations() == []
+    run.abort()
+    expect(visitor.phase).to_have_text("Aborted")
+    expect(page.get_by_text("1 fault in effect")).to_be_hidden()
+
+    bar = visitor.step("check").locator(".step-bar").bounding_box()
+    values = visitor.step("check").locator(".probe-values").bounding_box()
+    fault = page.locator(".backdrop .fault-window").bounding_box()
+    failures = visitor.step("check").locator("path[data-tone=failed]").bounding_box()
+    assert bar["x"] - 3 <= values["x"] <= fault["x"] <= failures["x"] + 3
+    assert values["x"] + values["width"] <= bar["x"] + bar["width"] + 3
