@@ -10,20 +10,19 @@ from playwright.sync_api import sync_playwright
 ROOT = Path(__file__).parents[2]
 sys.path.insert(0, str(ROOT))
 
-from tests.support.product import Pullcord  # noqa: E402
+from tests.support.product import Pullcord, Run  # noqa: E402
 
 with tempfile.TemporaryDirectory() as folder, Pullcord(Path(folder), "") as pullcord:
     server = pullcord.serve("--demo", *sys.argv[1:])
     try:
+        healing = server.http.get("runs", params={"name": "self-healing"}).json()["results"][0]
+        Run(server, healing["id"]).ends("Succeeded")
         # With one replica the service does not survive, and the picture shows a check pulling the cord.
         example = (ROOT / "examples/pod-loss.yaml").read_text()
-        server.http.get(
-            f"runs/{server.http.get('runs?name=self-healing').json()['results'][0]['id']}?wait=60s"
-        )
         run = server.submit(example, "default", check="replicas", replicas=1).ends("Aborted")
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-            page = browser.new_page(viewport={"width": 1280, "height": 720}, device_scale_factor=1.5)
+            page = browser.new_page(viewport={"width": 1280, "height": 700}, device_scale_factor=1.5)
             page.goto(server.link)
             page.goto(f"{server.url}/runs/{run.id}")
             page.get_by_text("Cleanup verified").wait_for()

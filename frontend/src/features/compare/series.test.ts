@@ -7,8 +7,8 @@ const lasting = (seconds: number, fields = {}) =>
 
 test("steps line up by items and occurrence, and the last attempt counts", () => {
   const series = seriesOf([
-    [lasting(1, { items: { item: "a" } }), lasting(2), lasting(3)],
-    [lasting(9), lasting(4, { attempt: 2 }), lasting(5, { items: { item: "a" } })],
+    [lasting(1, { items: { index: 0, item: "a", size: "a" } }), lasting(2), lasting(3)],
+    [lasting(9), lasting(4, { attempt: 2 }), lasting(5, { items: { index: 1, item: "a", size: "a" } })],
   ]);
   expect(series.map(({ step, values }) => [step, ...values])).toEqual([
     ["main (a)", 1000, 5000],

@@ -1,5 +1,5 @@
 import type { Metric, Step } from "@/shared/api/types";
-import { formatValue } from "@/shared/text";
+import { itemsOf } from "@/shared/steps/naming";
 
 export interface Series {
   step: string;
@@ -9,9 +9,9 @@ export interface Series {
   values: (number | undefined)[];
 }
 
-function nameOf({ template, items }: Step): string {
-  const values = Object.values(items).map(formatValue);
-  return values.length ? `${template} (${values.join(", ")})` : template;
+function nameOf(step: Step): string {
+  const items = itemsOf(step);
+  return items.length ? `${step.template} (${items.join(", ")})` : step.template;
 }
 
 /** Lines the runs' steps up by template, items and occurrence. Of several attempts, the last counts. */
