@@ -18,6 +18,7 @@ from tests.support.workflows import (
     target,
     task,
     with_missing_image,
+    workflow,
 )
 
 
@@ -223,9 +224,13 @@ def test_a_partial_failure_leaves_nothing(start, kubectl):
     assert leftovers(kubectl) == []
 
 
-def test_an_unknown_kind_is_named(start):
-    run = start(apply("main", {"apiVersion": "nowhere.test/v1", "kind": "Gadget", "metadata": {"name": "g"}}))
+def test_an_unknown_kind_is_named_before_the_run_or_as_soon_as_it_is_known(server, start, namespace):
+    gadget = {"apiVersion": "nowhere.test/v1", "kind": "Gadget", "metadata": {"name": "g"}}
 
+    refusal = server.post(workflow(apply("main", gadget)), namespace)
+    run = start(apply("main", {**gadget, "kind": "${{ item }}"}, forEach=["Gadget"]))
+
+    assert (refusal.status_code, "Gadget" in refusal.json()["detail"]) == (422, True)
     assert "Gadget" in run.ends("Failed", "UnknownKind")["message"]
 
 

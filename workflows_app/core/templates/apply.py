@@ -7,6 +7,7 @@ from workflows_app.core.checkers.base import Status, failure
 from workflows_app.core.checkers.basics import HINTS
 from workflows_app.core.checkers.registry import Conditions, runs_once
 from workflows_app.core.classifier import JobClass
+from workflows_app.core.deletion import holds_other_objects
 from workflows_app.core.engine.effects import ApplyObjects, Effect, Interest, Keeping, Lifetime, Look
 from workflows_app.core.engine.roster import Roster, waiting_for
 from workflows_app.core.engine.signals import Outcome, Sighting
@@ -110,12 +111,19 @@ class Apply(Template):
             # They may have changed before the watch knew of this step.
             step.poll_now()
 
+    def _conditions_for(self, ref: ObjectRef) -> Conditions:
+        """Beside other objects, a Namespace or a CRD is there for their sake, and is not what is meant."""
+        is_means = holds_other_objects(ref) and not all(
+            holds_other_objects(ObjectRef.of(manifest)) for manifest in self.apply.manifests
+        )
+        return Conditions() if is_means else self.apply
+
     def _is_settled(self, step: Step, live: Json, deleted: bool) -> bool:
         if entry := step.memory(Roster).admit(live, step.now):
             if deleted or dig(live, "metadata", "deletionTimestamp"):
                 entry.check = failure("Deleted", "it was deleted from outside")
             else:
-                entry.check = self.apply.check({**live, HINTS: entry.hints}, step.scope)
+                entry.check = self._conditions_for(entry.ref).check({**live, HINTS: entry.hints}, step.scope)
         return bool(entry and entry.check.status is Status.SUCCESS and not step.node.control.system)
 
     def on_sighting(self, step: Step, sighting: Sighting) -> None:

@@ -97,7 +97,10 @@ def settle(change: Change, undone: Undone) -> None:
         change.retry_at = time.time() + _RETRIES.delay(change.tries, Random())
         change.tries += 1
     with writing():
-        change.save(update_fields=["outcome", "message", "undoing_effect", "retry_at", "tries"])
+        # Someone may have abandoned it meanwhile.
+        fields = ("outcome", "message", "undoing_effect", "retry_at", "tries")
+        still_open = Change.objects.filter(pk=change.pk, outcome__in=UNSETTLED)
+        still_open.update(**{name: getattr(change, name) for name in fields})
 
 
 def seconds_since_first_try(change: Change) -> float:
