@@ -1,5 +1,6 @@
 """Makes docs/images/run.png from the demo's server. Needs a built dashboard; options go to `serve`."""
 
+import re
 import shutil
 import sys
 import tempfile
@@ -17,15 +18,14 @@ with tempfile.TemporaryDirectory() as folder, Pullcord(Path(folder), "") as pull
     try:
         healing = server.http.get("runs", params={"name": "self-healing"}).json()["results"][0]
         Run(server, healing["id"]).ends("Succeeded")
-        # With one replica the service does not survive, and the picture shows a check pulling the cord.
-        example = (ROOT / "examples/pod-loss.yaml").read_text()
-        run = server.submit(example, "default", check="replicas", replicas=1).ends("Aborted")
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-            page = browser.new_page(viewport={"width": 1280, "height": 700}, device_scale_factor=1.5)
+            page = browser.new_page(viewport={"width": 1280, "height": 620}, device_scale_factor=1.5)
             page.goto(server.link)
+            run = server.submit((ROOT / "examples/pod-loss.yaml").read_text(), "default", check="replicas")
             page.goto(f"{server.url}/runs/{run.id}")
-            page.get_by_text("Cleanup verified").wait_for()
+            # By then the pod has been killed, and the run is still going.
+            page.get_by_text(re.compile(r"\b([7-9]|\d\d) probes")).wait_for(timeout=90_000)
             page.screenshot(path=ROOT / "docs/images/run.png")
     finally:
         # It takes its sandbox down as it ends.
