@@ -8,6 +8,7 @@ import typer
 from typer.testing import CliRunner
 
 from tests.core.language.samples import CONFIG_MAP, TASK, workflow
+from tests.support.product import Pullcord
 from workflows_app.cli.lint import lint
 from workflows_app.core.templates.task import Task
 
@@ -68,9 +69,10 @@ def test_files_are_relative_to_the_workflow():
 @pytest.mark.parametrize(
     ("value", "message"), [("100", "over the limit of 100 bytes"), ("lots", "whole number")]
 )
-def test_limits_come_from_the_environment(value, message):
-    result = run("good.yaml", env={"PULLCORD_MAX_FILE_BYTES": value})
-    assert result.exit_code == 2
+def test_limits_come_from_the_environment(value, message, tmp_path):
+    with Pullcord(tmp_path / "pullcord", tmp_path / "no-kubeconfig") as pullcord:
+        result = pullcord("lint", Path("good.yaml").absolute(), PULLCORD_MAX_FILE_BYTES=value)
+    assert result.code == 2
     assert message in result.stderr
     assert "PULLCORD_MAX_FILE_BYTES" in result.stderr
 

@@ -97,7 +97,8 @@ def test_a_group_says_why_its_jobs_cannot_start(start):
     assert "no-such-image" in run.ends("Failed", "AtLeastOneJobHasFailed")["message"]
     waits = [event["data"] for event in run.all("events") if event["type"] == "node"]
     assert any(
-        node["reason"] == "AtLeastOneJobIsNotScheduled" and "no-such-image" in node["message"]
+        (node["phase"], node["reason"]) == ("Pending", "AtLeastOneJobIsNotScheduled")
+        and "no-such-image" in node["message"]
         for node in waits
     )
 

@@ -68,7 +68,8 @@ class Nodes(APIView):
         """A node's children appear when it starts."""
         query = query_as(NodesQuery, request)
         nodes = queries.find_run(id).nodes.only("run", "number", "shown")
-        wanted = query.model_dump(include={"phase", "template"}, exclude_none=True)
+        given = {"shown__phase": query.phase and query.phase.value, "template": query.template}
+        wanted = {name: value for name, value in given.items() if value}
         return paged(request, query, nodes.filter(**wanted), "number", lambda node: node.shown)
 
 

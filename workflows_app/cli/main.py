@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import re
@@ -108,6 +109,8 @@ def _exit_code() -> int:
 
 
 def main() -> None:
+    # Imports and large files make many objects and little garbage, which the default searches too often.
+    gc.set_threshold(50_000, 20, 20)
     code = _exit_code()
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, AttributeError):

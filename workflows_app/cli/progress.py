@@ -48,7 +48,7 @@ class Lines:
 
     def show(self, event: Json) -> None:
         subject = event["data"]
-        if event["type"] == "node" and subject["phase"] != "Pending":
+        if event["type"] == "node" and (subject["phase"] != "Pending" or subject["startedAt"]):
             name = describe.node_name(subject, self._picture.nodes.get(subject["parent"]))
             # A check that keeps passing would otherwise print a line for every probe.
             steady = (

@@ -260,12 +260,19 @@ def show_run(run: Run) -> Json:
     )
 
 
+def _shown_phase(node: NodeState) -> Phase:
+    """To the engine, a group has begun as soon as it creates jobs; to people, when the first one runs."""
+    has_none_running = node.type in ("Group", "QueueJob") and node.jobs["pending"] == sum(node.jobs.values())
+    return Phase.PENDING if node.phase is Phase.RUNNING and has_none_running else node.phase
+
+
 def show_node(node: NodeState, redactor: Redactor) -> Json:
     probes = node.results.get("probes")
     return NodeView.show(
         {
             **vars(node),
             "id": node.number,
+            "phase": _shown_phase(node),
             "message": redactor.text(node.message),
             "items": redactor.json(node.items),
             "outputs": redactor.json(node.outputs),
