@@ -42,6 +42,25 @@ def test_two_browsers_see_one_abort_and_what_it_waits_for(visitor, new_visitor, 
     expect(colleague.page.get_by_text("Cleanup verified: 2 deleted.")).to_be_visible()
 
 
+def test_a_leftover_can_be_retried_and_once_abandoned_is_never_called_verified(
+    visitor, server, namespace, kubectl
+):
+    stubborn = config_map("stubborn")
+    stubborn["metadata"]["finalizers"] = ["example.com/hold"]
+    run = holding(server, namespace, stubborn).abort()
+    page = visitor.open(run)
+    with page.expect_response("**/cleanup/retry") as retried:
+        visitor.button("Retry now").click()
+    assert retried.value.status == 202
+
+    run.post("cleanup/abandon", kind="ConfigMap", name="stubborn", namespace=namespace).raise_for_status()
+
+    expect(page.get_by_text("Cleanup not verified: 1 abandoned.")).to_be_visible()
+    visitor.link("See the receipt").click()
+    expect(page.get_by_text("The cluster may still hold something")).to_be_visible()
+    kubectl("patch", "configmap", "stubborn", "--type=merge", '--patch={"metadata": {"finalizers": null}}')
+
+
 def test_abort_works_on_a_phone_with_the_socket_down(new_visitor, server, namespace, kubectl):
     run = holding(server, namespace)
     visitor = new_visitor(server, **PHONE).sign_in()

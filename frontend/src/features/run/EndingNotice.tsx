@@ -1,11 +1,13 @@
+import { useMutation } from "@tanstack/react-query";
 import { Check, Circle, Hourglass, OctagonX } from "lucide-react";
 import { Link } from "wouter";
 import { endingProgress } from "@/features/actions/progress";
+import { api } from "@/shared/api/client";
 import type { ReceiptEntry, Run } from "@/shared/api/types";
 import { useUrlState } from "@/shared/navigation/useUrlState";
 import { formatCount } from "@/shared/text";
 import { Notice } from "@/shared/ui/Notice";
-import { describeReceipt, isTroubled, useReceipt } from "./receipt/receipt";
+import { describeReceipt, isFinal, isTroubled, useReceipt } from "./receipt/receipt";
 
 type Abort = NonNullable<Run["abort"]>;
 
@@ -33,7 +35,10 @@ function AbortStages({ stage }: { stage: Abort["stage"] }) {
   );
 }
 
-function Leftovers({ entries }: { entries: ReceiptEntry[] }) {
+function Leftovers({ entries, run: { id } }: { entries: ReceiptEntry[]; run: Run }) {
+  const retry = useMutation({
+    mutationFn: () => api.POST("/api/v1/runs/{id}/cleanup/retry", { params: { path: { id } } }),
+  });
   return (
     <ul>
       {entries.slice(0, LEFTOVERS_SHOWN).map(({ kind, namespace, name, message }) => (
@@ -45,7 +50,17 @@ function Leftovers({ entries }: { entries: ReceiptEntry[] }) {
         </li>
       ))}
       {entries.length > LEFTOVERS_SHOWN && <li>and {formatCount(entries.length - LEFTOVERS_SHOWN)} more</li>}
-      <li className="muted">pullcord keeps trying until they are gone.</li>
+      <li className="inline">
+        <button
+          type="button"
+          className="button small"
+          disabled={retry.isPending}
+          onClick={() => retry.mutate()}
+        >
+          Retry now
+        </button>
+        <span className="muted">{retry.error?.message ?? "pullcord also keeps trying by itself."}</span>
+      </li>
     </ul>
   );
 }
@@ -77,7 +92,7 @@ export function EndingNotice({ run }: { run: Run }) {
       >
         {abort && <p className="prose">Requested by {whoAndWhy(abort)}</p>}
         {abort && <AbortStages stage={abort.stage} />}
-        {leftovers.length > 0 && <Leftovers entries={leftovers} />}
+        {leftovers.length > 0 && <Leftovers entries={leftovers} run={run} />}
       </Notice>
     );
   }
@@ -86,8 +101,8 @@ export function EndingNotice({ run }: { run: Run }) {
     <Notice tone="stopped" icon={OctagonX} role="status" title={`Aborted by ${abort.by}`} actions={toReceipt}>
       {abort.reason && <p className="prose">{abort.reason}</p>}
       <p>
-        {receipt?.verified
-          ? `Cleanup verified: ${describeReceipt(receipt.entries)}.`
+        {receipt && isFinal(receipt, run)
+          ? `Cleanup ${receipt.verified ? "verified" : "not verified"}: ${describeReceipt(receipt.entries)}.`
           : "Reading the receipt…"}
       </p>
     </Notice>

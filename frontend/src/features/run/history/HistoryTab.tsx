@@ -27,6 +27,7 @@ const DEEDS: Record<string, string> = {
   resume: "Resumed",
   approve: "Approved",
   reject: "Rejected",
+  abandon: "Abandoned a leftover",
 };
 
 const COLUMNS: Column<Entry>[] = [

@@ -6,7 +6,7 @@ import { Status } from "@/shared/ui/Status";
 import { Loaded } from "@/shared/ui/states";
 import { type Column, Table } from "@/shared/ui/Table";
 import type { RunView } from "../view";
-import { describeReceipt, OUTCOME_LOOKS, useReceipt } from "./receipt";
+import { describeReceipt, isFinal, OUTCOME_LOOKS, useReceipt } from "./receipt";
 import "./ReceiptTab.css";
 
 const ORDER = Object.keys(OUTCOME_LOOKS);
@@ -61,6 +61,10 @@ export function ReceiptTab({ view }: { view: RunView }) {
             {verified ? (
               <Notice tone="succeeded" icon={ShieldCheck} title="Receipt verified">
                 All that the run did to the cluster is accounted for: {describeReceipt(entries)}.
+              </Notice>
+            ) : isFinal({ verified, entries }, view.run) ? (
+              <Notice tone="failed" title="Not verified">
+                The cluster may still hold something of this run: {describeReceipt(entries)}.
               </Notice>
             ) : (
               <Notice tone="pending" icon={Hourglass} title="Not verified yet">

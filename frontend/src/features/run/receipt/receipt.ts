@@ -1,7 +1,7 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { Archive, Check, CircleHelp, Replace, Undo2, Zap } from "lucide-react";
+import { Archive, Ban, Check, CircleHelp, Replace, Undo2, Zap } from "lucide-react";
 import { readReceipt } from "@/shared/api/runReads";
-import type { ReceiptEntry, Run } from "@/shared/api/types";
+import type { ReceiptEntry, Run, Schemas } from "@/shared/api/types";
 import { formatCount } from "@/shared/text";
 import { type Look, PHASE_LOOKS } from "@/shared/ui/phases";
 
@@ -10,6 +10,7 @@ type Outcome = ReceiptEntry["outcome"];
 export const OUTCOME_LOOKS: Record<Outcome, Look> = {
   blocked: PHASE_LOOKS.Failed,
   unverified: { icon: CircleHelp, tone: "failed" },
+  abandoned: { icon: Ban, tone: "failed" },
   pending: PHASE_LOOKS.Pending,
   deleted: { icon: Check, tone: "succeeded" },
   restored: { icon: Undo2, tone: "succeeded" },
@@ -28,6 +29,11 @@ export function describeReceipt(entries: ReceiptEntry[]): string {
   return parts.join(", ") || "the run changed nothing in the cluster";
 }
 
+/** A receipt with an abandoned entry is final without ever being verified. */
+export const isFinal = ({ verified, entries }: Schemas["ReceiptView"], run: Run) =>
+  verified ||
+  (run.finishedAt !== null && !entries.some((entry) => entry.outcome === "pending" || isTroubled(entry)));
+
 /** No event carries the receipt, so it is read again until cleanup is complete, and once more then. */
 export const useReceipt = (run: Run, enabled = true) =>
   useQuery({
@@ -35,5 +41,5 @@ export const useReceipt = (run: Run, enabled = true) =>
     queryFn: () => readReceipt(run.id),
     enabled,
     placeholderData: keepPreviousData,
-    refetchInterval: ({ state }) => (state.data?.verified ? false : 2000),
+    refetchInterval: ({ state }) => (state.data && isFinal(state.data, run) ? false : 2000),
   });
