@@ -31,3 +31,5 @@ def test_the_demos_link_shows_a_running_example_whose_abort_leaves_nothing(
         expect(page.get_by_role("row").filter(has_text="Deployment/web")).to_contain_text("deleted")
         assert kubectl.json("get", "namespace", namespace, "--ignore-not-found") is None
         assert kubectl.json("get", "pods,deployments,services")["items"] == []
+        # An open page would log errors once its server has gone.
+        page.close()
