@@ -186,3 +186,15 @@ def test_component_revisions_hold_no_secret_and_are_pruned_only_by_a_success(env
 
 def test_an_ephemeral_namespace_cannot_keep_anything(environment):
     environment.run(kept("make", config_map("a")), ephemeralNamespace=True).ends("Failed", "OutsideNamespace")
+
+
+def test_a_namespace_outlasts_its_lifetime_while_it_holds_what_is_kept(environment, kubectl, namespace):
+    other = f"{namespace}-other"
+    container = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": other}}
+    inside = {**config_map("a"), "metadata": {"name": "a", "namespace": other}}
+
+    run = environment.deploy(kept("container", container, keep="run"), kept("inside", inside, keep="forever"))
+
+    assert run.outcomes()["Namespace", other] == "kept"
+    assert kubectl.json("get", "configmap/a", f"--namespace={other}")
+    kubectl("delete", "namespace", other, "--wait=false")

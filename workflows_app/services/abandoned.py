@@ -5,7 +5,7 @@ from uuid import UUID
 
 from workflows_app.core.engine.state import OPEN_PHASES, CleanupState, NodeState, Phase, Stage
 from workflows_app.core.engine.workspace import Decision
-from workflows_app.models import Change, ManagedResource, Run, Settlement
+from workflows_app.models import Change, ManagedResource, ResourceTracker, Run, Settlement
 from workflows_app.models.keeper import UNSETTLED
 from workflows_app.services.commit import commit
 from workflows_app.services.database import locked_run, writing
@@ -57,3 +57,6 @@ def end_runs_of_earlier_sandboxes(present_cluster: str) -> None:
     stranded = Run.objects.filter(active=True, sandboxed=True).exclude(cluster=present_cluster)
     for run_id in list(stranded.values_list("pk", flat=True)):
         end_run(run_id)
+    earlier = Run.objects.filter(sandboxed=True).exclude(cluster=present_cluster).values("cluster")
+    with writing():
+        ResourceTracker.objects.filter(run=None, cluster__in=earlier).delete()

@@ -85,12 +85,14 @@ class _Pass:
         return claimed
 
     def _keep_if_others_live_in_it(self, entry: ManagedResource, live: Json) -> None:
-        own = set(ManagedResource.objects.filter(tracker_id=entry.tracker_id).values_list("uid", flat=True))
+        # What the run has left on purpose would go with its container, so it counts as someone else's.
+        going = ManagedResource.objects.filter(tracker_id=entry.tracker_id, outcome__in=UNSETTLED)
+        own = set(going.values_list("uid", flat=True))
         if foreign := contents.foreign_objects(self._cluster, live, own):
             named = ", ".join(map(str, foreign[:3])) + (
                 f" and {len(foreign) - 3} more" if len(foreign) > 3 else ""
             )
-            self._set(entry, Settlement.KEPT, f"It holds objects that are not this run's: {named}.")
+            self._set(entry, Settlement.KEPT, f"It holds objects that are to stay: {named}.")
 
     def _give_back(self, entry: ManagedResource, live: Json) -> None:
         changes = [FieldChange.model_validate(change) for change in reversed(entry.adoption)]

@@ -75,11 +75,14 @@ def _is_of_an_old_revision(entry: ManagedResource) -> bool:
     )
 
 
+def _is_changed_for_good(entry: ManagedResource) -> bool:
+    lasting = Change.objects.filter(outcome__in=(Settlement.KEPT, Settlement.IRREVERSIBLE))
+    return bool(entry.uid) and lasting.filter(uid=entry.uid, made_at__gt=entry.applied_at).exists()
+
+
 def _is_changed_on_purpose(entry: ManagedResource) -> bool:
-    lasting = Q(outcome__in=(Settlement.KEPT, Settlement.IRREVERSIBLE), made_at__gt=entry.applied_at)
-    return (
-        bool(entry.uid) and Change.objects.filter(Q(outcome__in=UNSETTLED) | lasting, uid=entry.uid).exists()
-    )
+    for_now = Change.objects.filter(uid=entry.uid, outcome__in=UNSETTLED)
+    return bool(entry.uid) and (for_now.exists() or _is_changed_for_good(entry))
 
 
 def _pause(entry: ManagedResource) -> float:
@@ -199,7 +202,7 @@ def repair(entry_id: int) -> None:
         ManagedResource.objects.filter(pk=entry_id, check_at__lte=time.time()).update(
             check_at=time.time() + SAFETY_POLL_SECONDS
         )
-    if entry is None or _is_of_an_old_revision(entry):
+    if entry is None or _is_of_an_old_revision(entry) or _is_changed_for_good(entry):
         return
     try:
         _mend(entry)
