@@ -103,7 +103,7 @@ def test_probes_and_faults_share_the_timelines_axis(visitor, server, namespace, 
     chaos = {"action": "pod-failure", "mode": "one", "selector": {"labelSelectors": {"app": "web"}}}
     templates = [
         serial("main", "deploy", "check", "break", "hold"),
-        apply("deploy", web, flag),
+        apply("deploy", web, flag, options={"drift": "ignore"}),
         step("check", "StatusCheck", background=True, statusCheck=check),
         step("break", "PodChaos", background=True, podChaos=chaos),
         suspend("hold"),
