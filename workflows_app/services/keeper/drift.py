@@ -93,7 +93,6 @@ def _pause(entry: ManagedResource) -> float:
 def _claim(entry: ManagedResource, recreating: bool) -> bool:
     """After the object was read: whoever changes it on purpose from now on makes our write conflict."""
     now, sharers = time.time(), listings(entry.tracker.cluster, [entry.identity])
-    is_calm = now - entry.repaired_at > _CALM_SECONDS + _pause(entry)
     with writing():
         lock_installation()
         if (
@@ -101,14 +100,23 @@ def _claim(entry: ManagedResource, recreating: bool) -> bool:
             or sharers.filter(Q(repairing_until__gt=now) | ~Q(deleting_since=None)).exists()
         ):
             return False
-        entry.repairs_in_a_row = 1 if is_calm else entry.repairs_in_a_row + 1
         still_governs = sharers.filter(pk=entry.pk, governs=True, applied_at=entry.applied_at, uid=entry.uid)
-        if not still_governs.update(repaired_at=now, repairs_in_a_row=entry.repairs_in_a_row):
+        if not still_governs.exists():
             return False
         sharers.update(repairing_until=now + _CLAIM_SECONDS)
         if recreating:
             sharers.filter(uid=entry.uid).update(uid="", mark=marks.tracker_named_on(entry.manifest))
     return True
+
+
+def _count_repair(entry: ManagedResource) -> None:
+    """Only writes that landed count: one that met a controller's status update is no sign of a fight."""
+    now = time.time()
+    is_calm = now - entry.repaired_at > _CALM_SECONDS + _pause(entry)
+    entry.repairs_in_a_row = 1 if is_calm else entry.repairs_in_a_row + 1
+    ManagedResource.objects.filter(pk=entry.pk).update(
+        repaired_at=now, repairs_in_a_row=entry.repairs_in_a_row
+    )
 
 
 def _last_writer(live: Json) -> str:
@@ -175,11 +183,13 @@ def _mend(entry: ManagedResource) -> None:
         if pause > 0 or not _claim(entry, recreating=live is None):
             _check_again(entry, pause if pause > 0 else _RECHECK_SECONDS)
             return
+        mended = None
         try:
             mended = difference.apply(cluster) if difference else apply_if_absent(cluster, entry.manifest)
         finally:
             with writing():
                 if mended:
+                    _count_repair(entry)
                     sharers.filter(uid="").exclude(mark="").update(uid=mended["metadata"]["uid"])
                 sharers.update(repairing_until=0)
         writer = _last_writer(live) if live else ""
