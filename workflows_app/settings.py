@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import dj_database_url
 
-from workflows_app import environment
+from workflows_app import environment, logs
 from workflows_app.config import DASHBOARD, LEASE_SECONDS, PUBLIC_URL, REDIS_URL
 
 SECRET_KEY = environment.secret_key()
@@ -86,11 +86,4 @@ REST_FRAMEWORK = {
 }
 SPECTACULAR_SETTINGS = {"TITLE": "pullcord", "VERSION": "v1", "OAS_VERSION": "3.1.0"}
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"log": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["log"], "level": os.environ.get("PULLCORD_LOG_LEVEL", "WARNING").upper()},
-    "loggers": {"django.request": {"level": "ERROR"}, "urllib3": {"level": "ERROR"}},
-}
+LOGGING = logs.LOGGING

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.contrib.sessions.backends.base import SessionBase
+from django.db.models import QuerySet
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import SessionAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
-from workflows_app.models import Token
+from workflows_app.core.access.principal import Principal
+from workflows_app.models import Run, Token
 from workflows_app.services import tokens
 
 SESSION_TOKEN = "token"
@@ -31,6 +33,14 @@ def token_of(authorization: str, session: SessionBase) -> Token | None:
 def caller_of(request: Request) -> str:
     user: Any = request.user
     return str(user.name)
+
+
+def principal_of(request: Request) -> Principal:
+    return Principal.admin(caller_of(request))
+
+
+def visible_runs(request: Request) -> QuerySet[Run]:
+    return Run.objects.all()
 
 
 class Credentials(SessionAuthentication):

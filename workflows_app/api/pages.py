@@ -19,7 +19,7 @@ from workflows_app.core.objects import Json
 @require_safe
 @never_cache
 @ensure_csrf_cookie
-def dashboard(request: HttpRequest, *route_parts: str | None) -> HttpResponse:
+def dashboard(request: HttpRequest) -> HttpResponse:
     try:
         return HttpResponse((config.DASHBOARD / "index.html").read_bytes())
     except FileNotFoundError:

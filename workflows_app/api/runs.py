@@ -12,7 +12,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from workflows_app import config
-from workflows_app.api.authentication import caller_of
+from workflows_app.api.authentication import caller_of, principal_of, visible_runs
 from workflows_app.api.paging import LARGEST_PAGE, PageQuery, page_of, paged
 from workflows_app.api.problems import FileError, Problem, errors_of
 from workflows_app.api.requests import Input, Text, body_as, parameters_of, query_as, raw_body
@@ -117,7 +117,9 @@ class Runs(APIView):
     def get(self, request: Request) -> Response:
         """Newest first."""
         query = query_as(RunsQuery, request)
-        runs = Run.objects.filter(**query.model_dump(include={"phase", "name", "active"}, exclude_none=True))
+        runs = visible_runs(request).filter(
+            **query.model_dump(include={"phase", "name", "active"}, exclude_none=True)
+        )
         if query.namespace:
             runs = runs.filter(Q(namespace=query.namespace) | Q(home_namespace=query.namespace))
         if query.search:
@@ -137,7 +139,9 @@ class Runs(APIView):
     def post(self, request: Request) -> Response:
         definition, given = submitted(request)
         key = request.headers.get("Idempotency-Key", "")
-        return created(submit.submit(definition, given.parameters, given.namespace, caller_of(request), key))
+        return created(
+            submit.submit(definition, given.parameters, given.namespace, principal_of(request), key)
+        )
 
 
 class Validate(APIView):
@@ -193,7 +197,7 @@ class Pause(APIView):
 class Rerun(APIView):
     @extend_schema(operation_id="rerun", request=None, responses=replies(201, RunView))
     def post(self, request: Request, id: str) -> Response:
-        return created(submit.rerun(queries.find_run(id), caller_of(request)))
+        return created(submit.rerun(queries.find_run(id), principal_of(request)))
 
 
 class Answer(APIView):

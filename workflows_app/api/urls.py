@@ -1,6 +1,18 @@
 from django.urls import URLPattern, URLResolver, include, path, re_path
 
-from workflows_app.api import details, faults, keeper, pages, queues, runs, session, workflows
+from workflows_app.api import (
+    automation,
+    details,
+    faults,
+    inspection,
+    keeper,
+    operations,
+    pages,
+    queues,
+    runs,
+    session,
+    workflows,
+)
 
 _run = [
     path("abort", runs.Abort.as_view()),
@@ -26,6 +38,9 @@ _v1: list[URLPattern | URLResolver] = [
     *queues.routes,
     *keeper.routes,
     *workflows.routes,
+    *inspection.routes,
+    *automation.routes,
+    *operations.routes,
     path("validate", runs.Validate.as_view()),
     path("session", session.Session.as_view()),
     path("login", session.Login.as_view()),
@@ -35,8 +50,13 @@ _v1: list[URLPattern | URLResolver] = [
 
 urlpatterns = [
     path("api/v1/", include(_v1)),
+    *automation.root_routes,
+    *operations.root_routes,
     path("healthz", pages.health),
     path("signin", session.follow_link),
-    re_path(r"^(?:runs(?:/[^/]+)?|new|queues|compare|workflows(?:/[^/]+/[^/]+)?)?$", pages.dashboard),
+    re_path(
+        r"^(?:runs(?:/[^/]+)?|new|queues|compare|users|tokens|audit|workflows(?:/[^/]+/[^/]+)?)?$",
+        pages.dashboard,
+    ),
     re_path(r"", pages.no_such_route),
 ]

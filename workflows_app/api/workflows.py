@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from workflows_app.api.authentication import caller_of
+from workflows_app.api.authentication import principal_of
 from workflows_app.api.details import list_route
 from workflows_app.api.paging import PageQuery, cut, paged
 from workflows_app.api.requests import Input, Text, body_as, parameters_of, query_as
@@ -156,7 +156,7 @@ class OneWorkflow(APIView):
     def delete(self, request: Request, namespace: str, name: str) -> Response:
         """Gives the run that removes what the workflow keeps."""
         return Response(
-            show_run(workflows.delete(workflows.find(namespace, name), caller_of(request))), status=202
+            show_run(workflows.delete(workflows.find(namespace, name), principal_of(request))), status=202
         )
 
 
@@ -189,7 +189,7 @@ class Rollback(APIView):
     def post(self, request: Request, namespace: str, name: str) -> Response:
         """Runs an earlier revision."""
         number = body_as(RollbackRequest, request).revision
-        return created(workflows.roll_back(workflows.find(namespace, name), number, caller_of(request)))
+        return created(workflows.roll_back(workflows.find(namespace, name), number, principal_of(request)))
 
 
 class Trackers(APIView):

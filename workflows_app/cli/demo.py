@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from workflows_app.cli.files import load_file
+from workflows_app.core.access.principal import Principal
 from workflows_app.services import runtime, submit
 
 _PACKAGE = Path(__file__).parent.parent
@@ -19,10 +20,10 @@ def _start_pod_loss() -> None:
     check = "replicas" if runtime.current().simulated else "requests"
     for name, replicas in (("one-replica", 1), ("three-replicas", 3)):
         named = replace(definition, name=f"{definition.name}-{name}")
-        submit.submit(named, {"replicas": replicas, "check": check}, None, by="demo")
+        submit.submit(named, {"replicas": replicas, "check": check}, None, by=Principal.admin("demo"))
 
 
 def start_examples() -> None:
     _start_pod_loss()
     for name in SHOWN:
-        submit.submit(load_file(str(EXAMPLES / name)), {}, None, by="demo")
+        submit.submit(load_file(str(EXAMPLES / name)), {}, None, by=Principal.admin("demo"))

@@ -12,6 +12,8 @@ import typer
 from workflows_app import environment
 from workflows_app.cli import (
     act,
+    compare,
+    doctor,
     faults,
     keeper,
     lint,
@@ -23,13 +25,12 @@ from workflows_app.cli import (
     startup,
     terminal,
     tokens,
+    users,
     workflows,
 )
 from workflows_app.cli.exits import CommandFailed, Exit
 
-app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
-)
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
 def _print_version(asked: bool) -> None:
@@ -60,7 +61,9 @@ for command in (
     *(serve.web, serve.worker, serve.watcher, serve.migrate),
 ):
     app.command()(command)
-app.add_typer(faults.app)
+for group in (faults.app, compare.app, doctor.app):
+    app.add_typer(group)
+app.add_typer(users.app, name="user")
 app.add_typer(queues.app, name="queue")
 app.add_typer(workflows.app, name="workflow")
 app.add_typer(tokens.app, name="token")

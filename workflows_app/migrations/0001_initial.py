@@ -77,6 +77,8 @@ class Migration(migrations.Migration):
                 ('home_namespace', models.CharField(max_length=63)),
                 ('shown_parameters', models.JSONField(default=dict)),
                 ('submitted_by', models.CharField(max_length=128)),
+                ('submitter_roles', models.JSONField(default=dict)),
+                ('baseline', models.JSONField(null=True)),
                 ('idempotency_key', models.CharField(max_length=64, null=True, unique=True)),
                 ('cluster', models.CharField(max_length=128)),
                 ('simulated', models.BooleanField()),

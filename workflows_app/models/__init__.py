@@ -1,6 +1,6 @@
 """What is stored. Times are seconds since the epoch."""
 
-from workflows_app.models import faults, queues
+from workflows_app.models import automation, faults, queues
 from workflows_app.models.access import Token
 from workflows_app.models.installation import Installation, Presence
 from workflows_app.models.keeper import Change, Drift, ManagedResource, ResourceTracker, Settlement
@@ -27,6 +27,7 @@ __all__ = [
     "SignalRow",
     "Token",
     "Workflow",
+    "automation",
     "faults",
     "queues",
 ]

@@ -2,6 +2,7 @@ import uuid
 
 from django.db import models
 
+from workflows_app.core.access.principal import Principal
 from workflows_app.core.classifier import no_jobs
 from workflows_app.core.engine.state import CleanupState, Phase, Stage
 from workflows_app.models.sealing import SealedJSONField
@@ -20,6 +21,8 @@ class Run(models.Model):
     home_namespace = models.CharField(max_length=63)  # where it was submitted, if it runs in one of its own
     shown_parameters = models.JSONField(default=dict)
     submitted_by = models.CharField(max_length=128)
+    submitter_roles = models.JSONField(default=dict)
+    baseline = models.JSONField(null=True)
     idempotency_key = models.CharField(max_length=64, null=True, unique=True)
     cluster = models.CharField(max_length=128)
     simulated = models.BooleanField()
@@ -58,6 +61,10 @@ class Run(models.Model):
         default=0
     )  # counts aborts and pauses, which void a decision under way
     lost_a_claim = models.BooleanField(default=False)
+
+    @property
+    def submitter(self) -> Principal:
+        return Principal(name=self.submitted_by, roles=self.submitter_roles)
 
     @property
     def mirrored(self) -> bool:

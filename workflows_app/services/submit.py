@@ -12,6 +12,7 @@ from django.db import transaction
 from django.db.models import Max
 
 from workflows_app.core import marks
+from workflows_app.core.access.principal import Principal
 from workflows_app.core.engine.plan import Plan
 from workflows_app.core.language.parameters import bind
 from workflows_app.core.objects import Json
@@ -38,7 +39,13 @@ def revision_for(definition: Definition, namespace: str, params: Json) -> Revisi
 
 
 def start(
-    definition: Definition, params: Json, namespace: str, by: str, key: str | None, checked: bool = True
+    definition: Definition,
+    params: Json,
+    namespace: str,
+    by: Principal,
+    key: str | None,
+    checked: bool = True,
+    baseline: Json | None = None,
 ) -> Run:
     plan, driver, run_id = preflight.plan_for(definition, params), runtime.current(), uuid.uuid4()
     ephemeral = plan.spec.ephemeral_namespace
@@ -65,7 +72,9 @@ def start(
             namespace=own_namespace,
             home_namespace=namespace,
             shown_parameters=shown_parameters(plan),
-            submitted_by=by,
+            submitted_by=by.name,
+            submitter_roles=by.roles,
+            baseline=baseline,
             idempotency_key=key,
             cluster=cluster_id,
             simulated=simulated,
@@ -105,17 +114,17 @@ def submit(
     definition: Definition,
     parameters: Mapping[str, Any],
     namespace: str | None,
-    by: str,
+    by: Principal,
     idempotency_key: str = "",
+    baseline: Json | None = None,
 ) -> Run:
     params = bind(definition, parameters)
     namespace = home_for(definition, namespace)
-    return start(
-        definition, params, namespace, by, keyed_digest([by, idempotency_key]) if idempotency_key else None
-    )
+    key = keyed_digest([by.name, idempotency_key]) if idempotency_key else None
+    return start(definition, params, namespace, by, key, baseline=baseline)
 
 
-def rerun(run: Run, by: str) -> Run:
+def rerun(run: Run, by: Principal) -> Run:
     """The same revision again, in a run of its own."""
     driver = runtime.current()
     if run.mirrored:
@@ -125,4 +134,6 @@ def rerun(run: Run, by: str) -> Run:
             f"The run belongs to another cluster than that of the context {driver.cluster.context}."
         )
     definition = Definition(run.name, run.home_namespace, run.revision.spec)
-    return start(definition, plan_of(run.revision_id).params, run.home_namespace, by, None)
+    return start(
+        definition, plan_of(run.revision_id).params, run.home_namespace, by, None, baseline=run.baseline
+    )

@@ -9,6 +9,7 @@ import yaml
 from django.db.models import Max, Q, QuerySet
 from django.db.models.functions import Coalesce, Greatest
 
+from workflows_app.core.access.principal import Principal
 from workflows_app.core.engine.state import Phase
 from workflows_app.core.language.loader import as_document
 from workflows_app.core.language.parameters import bind
@@ -82,13 +83,13 @@ def store(definition: Definition, parameters: Mapping[str, Any], namespace: str 
     return revision.workflow
 
 
-def _run(revision: Revision, by: str) -> Run:
+def _run(revision: Revision, by: Principal) -> Run:
     return submit.submit(
         definition_of(revision), plan_of(revision.pk).params, revision.workflow.namespace, by
     )
 
 
-def roll_back(workflow: Workflow, number: int | None, by: str) -> Run:
+def roll_back(workflow: Workflow, number: int | None, by: Principal) -> Run:
     """By default to the revision that last succeeded, other than the head."""
     if number is not None:
         return _run(revision_of(workflow, number), by)
@@ -102,7 +103,7 @@ def roll_back(workflow: Workflow, number: int | None, by: str) -> Run:
     return _run(earlier.revision, by)
 
 
-def delete(workflow: Workflow, by: str) -> Run:
+def delete(workflow: Workflow, by: Principal) -> Run:
     """Gives the run that removes all that the workflow keeps; its receipt shows how that went."""
     if busy := runs_of(workflow).filter(active=True).first():
         raise WrongState(f"Run {busy.id} of this workflow is still active: abort it first.")

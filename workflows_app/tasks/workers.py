@@ -8,6 +8,7 @@ from celery import signals
 
 from workflows_app import config
 from workflows_app.services import broker, sweep
+from workflows_app.services.automation import rounds as automation
 from workflows_app.services.effects.registry import load_all
 from workflows_app.services.keeper import rounds
 from workflows_app.tasks.engine import TASKS
@@ -50,3 +51,4 @@ def start(stop: threading.Event) -> None:
         _start_worker(queue, count)
     sweep.start(stop)
     rounds.start(stop)
+    automation.start(stop)

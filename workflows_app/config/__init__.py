@@ -59,7 +59,7 @@ REDIS_URL = os.environ.get("REDIS_URL")
 if REDIS_URL and urlsplit(REDIS_URL).scheme not in ("redis", "rediss"):
     raise environment.BadSetting("REDIS_URL must start with redis:// or rediss://")
 PUBLIC_URL = os.environ.get("PULLCORD_PUBLIC_URL", "").rstrip("/")
-DASHBOARD = Path(__file__).parent / "dashboard"
+DASHBOARD = Path(__file__).parents[1] / "dashboard"
 
 # The entry points that the CLI starts. They are its peers among the layers, so it does not import them.
 WORKERS = "workflows_app.tasks.workers.start"

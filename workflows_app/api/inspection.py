@@ -1,0 +1,5 @@
+"""Looking inside a run: manifests, live logs, Kubernetes events and faults."""
+
+from django.urls import URLPattern
+
+routes: list[URLPattern] = []

@@ -1,0 +1,6 @@
+"""Health, readiness and metrics."""
+
+from django.urls import URLPattern
+
+routes: list[URLPattern] = []
+root_routes: list[URLPattern] = []

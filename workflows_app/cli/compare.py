@@ -1,0 +1,5 @@
+"""Comparing runs."""
+
+import typer
+
+app = typer.Typer()

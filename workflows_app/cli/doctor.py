@@ -1,0 +1,5 @@
+"""Checks an installation."""
+
+import typer
+
+app = typer.Typer()

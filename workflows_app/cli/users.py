@@ -1,0 +1,5 @@
+"""Users and their roles."""
+
+import typer
+
+app = typer.Typer()

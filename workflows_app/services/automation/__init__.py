@@ -1,0 +1,1 @@
+"""What a server does unasked: schedules, webhooks and retention."""
