@@ -1,6 +1,96 @@
-"""Reports, comparisons and webhooks."""
+"""Reports, comparisons, webhooks and the API reference."""
 
-from django.urls import URLPattern
+from typing import Any, Literal
 
-routes: list[URLPattern] = []
+from django.http import HttpResponse
+from django.urls import URLPattern, path
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.permissions import IsAuthenticated
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from workflows_app.api import reference
+from workflows_app.api.authentication import visible_runs
+from workflows_app.api.problems import Problem
+from workflows_app.api.runs import replies
+from workflows_app.core.comparison import Judgement
+from workflows_app.services import comparisons, queries
+from workflows_app.services.errors import BadRequest
+from workflows_app.services.reports import page
+from workflows_app.services.reports.junit import junit_of
+from workflows_app.services.views import RunView, View
+
+MOST_COMPARED = 50
+
+
+class ComparedValue(View):
+    value: float
+    change: float | None
+    """In percent of the first run's value; null where that is missing or zero."""
+    judgement: Judgement | None
+    """Null for the first run, and for a change in what has no `better`."""
+
+
+class SeriesView(View):
+    step: str
+    """The template with its items, and which use of it this is."""
+    template: str
+    items: list[str]
+    metric: str | None
+    """Null for the step's duration."""
+    unit: str | None
+    better: Literal["higher", "lower"] | None
+    max_regression: str | None
+    values: list[ComparedValue | None]
+    """One for each run."""
+
+
+class ComparisonView(View):
+    runs: list[RunView]
+    series: list[SeriesView]
+
+
+def _a_file(media_type: str) -> dict[Any, Any]:
+    return {(200, media_type): str, ("default", "application/problem+json"): Problem}
+
+
+class Comparison(APIView):
+    permission_classes = (IsAuthenticated,)
+
+    @extend_schema(
+        operation_id="compareRuns",
+        parameters=[OpenApiParameter("runs", str, required=True, description="Their ids, between commas.")],
+        responses=replies(200, ComparisonView),
+    )
+    def get(self, request: Request) -> Response:
+        """The metrics and durations of runs, side by side. The first run is the baseline."""
+        ids = [each for given in request.query_params.getlist("runs") for each in given.split(",") if each]
+        if not 1 <= len(ids) <= MOST_COMPARED:
+            raise BadRequest(f"runs must list 1 to {MOST_COMPARED} ids, between commas.")
+        return Response(comparisons.compare(ids, visible_runs(request)))
+
+
+class Junit(APIView):
+    @extend_schema(operation_id="getJunit", responses=_a_file("application/xml"))
+    def get(self, request: Request, id: str) -> HttpResponse:
+        """A test case for each step, each metric held against the baseline, the verdict and the cleanup."""
+        return HttpResponse(junit_of(queries.find_run(id)), content_type="application/xml; charset=utf-8")
+
+
+class Report(APIView):
+    @extend_schema(operation_id="getReport", responses=_a_file("text/html"))
+    def get(self, request: Request, id: str) -> HttpResponse:
+        """The verdict, timeline, metrics and receipt, as one page that needs nothing else."""
+        headers = {"Content-Security-Policy": f"{page.policy()}; frame-ancestors 'none'"}
+        return HttpResponse(page.page_of(queries.find_run(id)), headers=headers)
+
+
+routes = [
+    path("comparison", Comparison.as_view()),
+    path("runs/<str:id>/junit.xml", Junit.as_view()),
+    path("runs/<str:id>/report.html", Report.as_view()),
+    path("docs", reference.serve),
+    path("docs/<str:name>", reference.serve),
+]
 root_routes: list[URLPattern] = []

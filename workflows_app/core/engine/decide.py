@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from workflows_app.core.durations import format_duration
 from workflows_app.core.engine.effects import Clean, CreateNamespace, Effect, Revert
+from workflows_app.core.engine.gate import success_or_regression
 from workflows_app.core.engine.plan import Plan
 from workflows_app.core.engine.signals import Delay, Outcome, Signal
 from workflows_app.core.engine.state import (
@@ -160,7 +161,7 @@ class _Course:
         elif root and root.phase is Phase.FAILED and not root.control.tolerated:
             self._revert(_failure_of(root))
         elif root and root.phase.is_final:
-            self._revert(Verdict(Phase.SUCCEEDED, "Completed"))
+            self._revert(success_or_regression(self.workspace))
         elif overdue:
             limit = format_duration(self.spec.timeout)
             message = f"The run did not finish within {limit}. {self.run.message}".strip()
@@ -219,6 +220,9 @@ class _Course:
         unfinished = node.phase is Phase.FAILED and not node.control.tolerated
         if (unfinished or node.reason == "Forced") and self._verdict.phase is Phase.SUCCEEDED:
             self.control.verdict = Verdict(Phase.FAILED, "OnExitFailed", _failure_of(node).message)
+        elif self._verdict.phase is Phase.SUCCEEDED:
+            # onExit may have taken metrics too.
+            self.control.verdict = success_or_regression(self.workspace)
         self._release()
 
     def _release(self) -> None:

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, Field
 
 from workflows_app.core.classifier import JobClass, no_jobs
+from workflows_app.core.comparison import Baseline
 from workflows_app.core.objects import Json, ObjectRef
 
 # Effects and signals that belong to the run itself carry this in place of a node's id.
@@ -98,6 +99,7 @@ class RunState(BaseModel):
     name: str
     namespace: str
     seed: int
+    baseline: Baseline | None = None
     phase: Phase = Phase.PENDING
     reason: str = ""
     message: str = ""

@@ -1,0 +1,1 @@
+"""A run as a file: JUnit XML and an HTML page."""

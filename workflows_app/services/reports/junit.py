@@ -1,0 +1,106 @@
+"""A test case for each step, each compared metric, the verdict and the cleanup."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from workflows_app.core.comparison import amount
+from workflows_app.core.objects import Json
+from workflows_app.core.outline import Line, step_label
+from workflows_app.models import Run, Settlement
+from workflows_app.models.keeper import UNSETTLED
+from workflows_app.services.reports.record import SIMULATED, Record, explanation, printable, seconds_of
+
+Mark = Literal["failure", "error", "skipped"] | None
+_PARENTS = ("Serial", "Parallel", "DAG", "Schedule")
+
+
+class Case(NamedTuple):
+    group: str
+    name: str
+    mark: Mark
+    reason: str
+    message: str
+    seconds: float | None = None
+    output: str = ""
+
+
+def _mark_of_step(node: Json, tolerated: bool) -> Mark:
+    if node["phase"] == "Succeeded" or (node["phase"], node["reason"]) == ("Stopped", "EndedAsPlanned"):
+        return None
+    return "failure" if node["phase"] == "Failed" and not tolerated else "skipped"
+
+
+def _is_a_case(line: Line, record: Record, parents: set[int]) -> bool:
+    only_holds_steps = (line.is_wrapper or line.node["type"] in _PARENTS) and line.node["id"] in parents
+    return not line.superseded and (not only_holds_steps or line.node["id"] in record.own_failures)
+
+
+def _steps(record: Record) -> Iterator[Case]:
+    parents = {line.node["parent"] for line in record.lines}
+    seen: Counter[object] = Counter()
+    for line in record.lines:
+        if not _is_a_case(line, record, parents):
+            continue
+        node, tolerated = line.node, line.node["id"] in record.tolerated
+        seen[node["template"], line.items] += 1
+        name = step_label(node["template"], line.items, seen[node["template"], line.items])
+        output = [f"{key} = {amount(each['value'], each['unit'])}" for key, each in node["metrics"].items()]
+        output += filter(None, [record.logs_of_failed.get(node["id"])])
+        message = explanation(node) or node["phase"]
+        if tolerated and node["phase"] == "Failed":
+            message = f"It failed, and was allowed to. {message}"
+        mark = _mark_of_step(node, tolerated)
+        yield Case("steps", name, mark, node["reason"], message, seconds_of(node), "\n".join(output))
+
+
+def _whole_run(record: Record) -> Iterator[Case]:
+    run = record.run
+    for subject, reason, message in record.findings:
+        name = f"{subject.step}: {subject.metric}"
+        yield Case("baseline", name, "failure" if reason else None, reason, message, output=message)
+    marks: dict[str, Mark] = {"Succeeded": None, "Failed": "failure"}
+    verdict = explanation(run) if run["finishedAt"] else f"The run has not finished: it is {run['phase']}."
+    notice = SIMULATED if run["simulated"] else ""
+    yield Case("run", "verdict", marks.get(run["phase"], "error"), run["reason"], verdict, output=notice)
+    left = [
+        f"{entry['kind']} {entry['name']} is {entry['outcome']}. {entry['message']}".strip()
+        for entry in record.receipt["entries"]
+        if entry["outcome"] in (*UNSETTLED, Settlement.ABANDONED)
+    ]
+    mark: Mark = None if record.receipt["verified"] else "error"
+    message = f"The cleanup is not verified: {len(left)} left."
+    yield Case("run", "cleanup", mark, "CleanupIncomplete", message, output="\n".join(left[:100]))
+
+
+def junit_of(stored: Run) -> str:
+    record = Record(stored)
+    run, cases = record.run, [*_steps(record), *_whole_run(record)]
+    marks = Counter(case.mark for case in cases)
+    totals = {
+        "name": run["name"] + " (simulated)" * run["simulated"],
+        "tests": str(len(cases)),
+        "failures": str(marks["failure"]),
+        "errors": str(marks["error"]),
+        "time": f"{seconds_of(run) or 0:.3f}",
+    }
+    root = Element("testsuites", totals)
+    suite = SubElement(
+        root, "testsuite", totals, skipped=str(marks["skipped"]), timestamp=run["createdAt"][:19]
+    )
+    properties = SubElement(suite, "properties")
+    for name in ("id", "namespace", "revision", "phase", "reason", "simulated"):
+        value = str(run[name]).lower() if name == "simulated" else str(run[name])
+        SubElement(properties, "property", name=name, value=value)
+    for case in cases:
+        names = {"classname": f"{run['name']}.{case.group}", "name": case.name}
+        element = SubElement(suite, "testcase", names, time=f"{case.seconds or 0:.3f}")
+        if case.mark == "skipped":
+            SubElement(element, case.mark, message=case.message)
+        elif case.mark:
+            SubElement(element, case.mark, type=case.reason, message=case.message).text = case.message
+        if case.output:
+            SubElement(element, "system-out").text = case.output
+    indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{printable(tostring(root, encoding="unicode"))}\n'

@@ -1,0 +1,179 @@
+"""One HTML file that needs no script and no other file."""
+
+import base64
+import hashlib
+import json
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+from django.template import Context, Engine
+from django.utils.safestring import mark_safe
+
+from workflows_app.core.comparison import amount, percent
+from workflows_app.core.durations import format_duration
+from workflows_app.core.moments import parse_moment
+from workflows_app.core.objects import Json
+from workflows_app.core.outline import Line
+from workflows_app.models import Run
+from workflows_app.services import queries
+from workflows_app.services.reports.record import SIMULATED, Record, explanation, printable, seconds_of
+
+Row = TypeVar("Row")
+_FOLDER = Path(__file__).parent
+_MOST_ROWS, _DEEPEST, _TICKS = 2000, 12, 4
+_NARROWEST_BAR = 0.5  # percent
+_SYMBOLS = {
+    "Succeeded": "✓",
+    "Failed": "✗",
+    "Running": "▶",
+    "Terminating": "…",
+    "Pending": "○",
+    "Skipped": "-",
+}
+
+
+@cache
+def _style() -> str:
+    return (_FOLDER / "page.css").read_text(encoding="utf-8")
+
+
+def policy() -> str:
+    """The page may use its own style sheet and nothing else."""
+    digest = base64.b64encode(hashlib.sha256(_style().encode()).digest()).decode()
+    return f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
+
+
+def _span(seconds: float | None) -> str:
+    return "" if seconds is None else format_duration(round(seconds, 2 if seconds < 10 else 0))
+
+
+def _phase(subject: Json) -> str:
+    return f"{_SYMBOLS.get(subject['phase'], '■')} {subject['phase']}"
+
+
+def _cut(rows: list[Row], matters: Callable[[Row], bool]) -> tuple[list[Row], int]:
+    """As many as a page can bear, in their order, and how many are left out."""
+    chosen = sorted(sorted(range(len(rows)), key=lambda index: not matters(rows[index]))[:_MOST_ROWS])
+    return [rows[index] for index in chosen], len(rows) - len(chosen)
+
+
+@dataclass(frozen=True)
+class _Axis:
+    start: float
+    seconds: float
+
+    def at(self, moment: str | None) -> float:
+        """In percent; the end for a moment that has not come."""
+        share = (parse_moment(moment) - self.start) / self.seconds if moment else 1
+        return round(100 * min(max(share, 0), 1), 2)
+
+    def bar(self, node: Json) -> Json | None:
+        if not node["startedAt"]:
+            return None
+        left = min(self.at(node["startedAt"]), 100 - _NARROWEST_BAR)
+        return {"left": left, "width": round(max(self.at(node["finishedAt"]) - left, _NARROWEST_BAR), 2)}
+
+
+def _details(node: Json) -> str:
+    jobs = [f"{count} {name}" for name, count in node["jobs"].items() if count]
+    parts = [explanation(node) if node["message"] or node["phase"] != "Succeeded" else ""]
+    if sum(node["jobs"].values()) > 1:
+        parts.append(f"Jobs: {', '.join(jobs)}.")
+    if probes := node["probes"]:
+        outage = f"; longest outage {_span(probes['longestOutageSeconds'])}" * bool(probes["failed"])
+        parts.append(f"{probes['failed']} of {probes['total']} probes failed{outage}.")
+    if node.get("targets"):
+        parts.append(f"Hit {', '.join(node['targets'][:10])}{', …' * (len(node['targets']) > 10)}.")
+    return " ".join(filter(None, parts))
+
+
+def _timeline(record: Record) -> Json:
+    run = record.run
+    start = parse_moment(run["startedAt"] or run["createdAt"])
+    end = parse_moment(run["finishedAt"]) if run["finishedAt"] else time.time()
+    axis, failed_probes = _Axis(start, max(end - start, 0.001)), defaultdict(set)
+    for probe in queries.probes_of(
+        record.stored, list(record.stored.nodes.filter(shown__type="StatusCheck"))
+    ):
+        if not probe["passed"]:
+            failed_probes[probe["node"]].add(axis.at(probe["at"]))
+
+    def row(line: Line) -> Json:
+        node = line.node
+        is_an_echo = node["phase"] == "Failed" and node["id"] not in record.own_failures
+        return {
+            "name": line.name,
+            "indent": "\N{EM SPACE}" * min(line.depth, _DEEPEST),
+            "node": node,
+            "phase": _phase(node),
+            "took": _span(seconds_of(node)),
+            "bar": axis.bar(node),
+            "injected": [axis.at(node["injectedAt"])] if node.get("injectedAt") else [],
+            "failed_probes": sorted(failed_probes[node["id"]]),
+            "details": "" if is_an_echo else _details(node),
+            "log": record.logs_of_failed.get(node["id"]),
+        }
+
+    lines, left_out = _cut(record.lines, lambda line: line.node["phase"] == "Failed")
+    return {
+        "steps": list(map(row, lines)),
+        "steps_left_out": left_out,
+        "ticks": [_span(axis.seconds * tick / _TICKS) for tick in range(_TICKS + 1)],
+        "aborted": [axis.at(run["abort"]["requestedAt"])] if run["abort"] else [],
+    }
+
+
+def _metrics(record: Record) -> Json:
+    known, rows = record.baseline.values() if record.baseline else {}, []
+    for subject, reading in record.readings.items():
+        if subject.metric is None:
+            continue
+        row = {"subject": subject, "value": amount(reading.value, reading.unit), "reading": reading}
+        if (before := known.get(subject)) is not None:
+            row |= {
+                "before": amount(before, reading.unit),
+                "change": percent(reading.change_from(before)),
+                "judgement": reading.judged_against(before),
+            }
+        rows.append(row)
+    shown, left_out = _cut(rows, lambda row: row.get("judgement") == "regression")
+    return {"metrics": shown, "metrics_left_out": left_out, "baseline": record.baseline}
+
+
+def _receipt(record: Record) -> Json:
+    entries = record.receipt["entries"]
+    shown, left_out = _cut(entries, lambda entry: entry["outcome"] not in ("deleted", "restored"))
+    counts = Counter(entry["outcome"] for entry in entries)
+    return {
+        "verified": record.receipt["verified"],
+        "outcomes": ", ".join(f"{count} {outcome}" for outcome, count in counts.items()),
+        "entries": shown,
+        "entries_left_out": left_out,
+    }
+
+
+def page_of(stored: Run) -> str:
+    record = Record(stored)
+    run = record.run
+    context = {
+        "policy": policy(),
+        "style": mark_safe(_style()),
+        "run": run,
+        "phase": _phase(run),
+        "explanation": explanation(run),
+        "took": _span(seconds_of(run)),
+        "simulated": SIMULATED if run["simulated"] else "",
+        "parameters": [
+            (name, json.dumps(each, ensure_ascii=False)) for name, each in run["parameters"].items()
+        ],
+        **_timeline(record),
+        **_metrics(record),
+        **_receipt(record),
+    }
+    template = Engine(dirs=[str(_FOLDER)]).get_template("page.html")
+    return printable(template.render(Context(context, use_l10n=False)))
