@@ -45,15 +45,27 @@ def count(name: str, default: int) -> int:
     return int(text)
 
 
+def choice(name: str, choices: tuple[str, ...]) -> str:
+    """The first is the default."""
+    text = os.environ.get(name) or choices[0]
+    if text.lower() not in choices:
+        raise BadSetting(f"{name} must be one of {', '.join(choices)}, not {text!r}")
+    return text.lower()
+
+
 def names(name: str) -> list[str]:
     return [part.strip() for part in os.environ.get(name, "").split(",") if part.strip()]
+
+
+def unusable_home(error: OSError) -> BadSetting:
+    return BadSetting(f"PULLCORD_HOME ({home()}) cannot be used: {error.strerror}")
 
 
 def private_home() -> Path:
     try:
         home().mkdir(parents=True, exist_ok=True, mode=0o700)
     except OSError as error:
-        raise BadSetting(f"PULLCORD_HOME ({home()}) cannot be used: {error.strerror}") from error
+        raise unusable_home(error) from error
     return home()
 
 
@@ -71,6 +83,9 @@ def secret_key() -> str:
                 draft.flush()
                 os.fsync(draft.fileno())
                 os.link(draft.name, path)
-        return path.read_text().strip()
+        key = path.read_text().strip()
     except OSError as error:
         raise BadSetting(f"{path} cannot be used: {error.strerror}") from error
+    if not key:
+        raise BadSetting(f"{path} is empty: restore it from a backup")
+    return key

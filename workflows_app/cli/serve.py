@@ -4,8 +4,9 @@ import fcntl
 import os
 import signal
 import socket
+import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Annotated
 
@@ -15,12 +16,40 @@ from workflows_app import environment
 from workflows_app.cli import options, startup, terminal
 from workflows_app.cli.exits import CommandFailed, Exit
 
+_LONGEST_REQUEST_WAIT_SECONDS = 5
+ProbePort = Annotated[
+    int | None, typer.Option("--port", min=0, max=65535, help="Serve /healthz and /metrics on this port.")
+]
 
-def _stop_on_signals() -> threading.Event:
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
-    return stop
+
+class _Signals:
+    """The first asks the process to stop, and the second not to wait for the work in flight."""
+
+    def __init__(self) -> None:
+        self.stop, self.hurry = threading.Event(), threading.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._receive)
+
+    def _receive(self, *_: object) -> None:
+        (self.hurry if self.stop.is_set() else self.stop).set()
+
+    def wait(self) -> None:
+        from workflows_app.services import shutdown
+
+        self.stop.wait()
+        shutdown.begun.set()
+
+
+def _tell(text: str, write: Callable[[str], None] = terminal.say) -> None:
+    from workflows_app import logs
+
+    write(logs.notice(text))
+
+
+def _address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+    return f"http://{shown}:{port}"
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -51,16 +80,17 @@ def _web_server(listener: socket.socket, stop: threading.Event) -> Iterator[str]
 
     get_resolver().reverse_dict  # noqa: B018  Loads the views now, so that the first request is not slow.
     setup = uvicorn.Config(
-        import_string(config.ASGI_APPLICATION), lifespan="off", log_config=None, timeout_graceful_shutdown=1
+        import_string(config.ASGI_APPLICATION),
+        lifespan="off",
+        log_config=None,
+        timeout_graceful_shutdown=_LONGEST_REQUEST_WAIT_SECONDS,
     )
     setup.load()
     server = uvicorn.Server(setup)
-    host, port = listener.getsockname()[:2]
     serving = asyncio.run_coroutine_threadsafe(server.serve([listener]), live.loop())
     serving.add_done_callback(lambda _: stop.set())
-    shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
     try:
-        yield config.PUBLIC_URL or f"http://{shown}:{port}"
+        yield config.PUBLIC_URL or _address_of(listener)
     finally:
         server.should_exit = True
         serving.result()
@@ -68,7 +98,11 @@ def _web_server(listener: socket.socket, stop: threading.Event) -> Iterator[str]
 
 @contextmanager
 def _only_server_of_this_home() -> Iterator[None]:
-    with (environment.private_home() / "server.lock").open("w") as lock:
+    try:
+        lock = (environment.private_home() / "server.lock").open("w")
+    except OSError as error:
+        raise environment.unusable_home(error) from error
+    with lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -83,7 +117,7 @@ def _name_the_cluster() -> None:
     from workflows_app.services import runtime
 
     cluster = runtime.current().cluster
-    terminal.warn(f"Context {cluster.context}, namespace {cluster.namespace}")
+    _tell(f"Context {cluster.context}, namespace {cluster.namespace}", terminal.warn)
 
 
 def serve(
@@ -99,19 +133,23 @@ def serve(
         startup.open_database()
         from workflows_app.cli.client import local_user
         from workflows_app.cli.demo import start_examples
-        from workflows_app.services import runtime, tokens
+        from workflows_app.services import heartbeat, runtime, tokens
 
         with startup.on_cluster(context, one_shot=False, sandbox=sandbox or demo, node=node):
             _name_the_cluster()
-            stop = _stop_on_signals()
-            with startup.engine(), _web_server(listener, stop) as address:
+            signals = _Signals()
+            with (
+                startup.engine(hurry=signals.hurry),
+                heartbeat.beating(*heartbeat.ProcessRole),
+                _web_server(listener, signals.stop) as address,
+            ):
                 if (sandbox or demo) and runtime.current().simulated:
                     terminal.warn("The sandbox's nodes are simulated: no container really runs.")
                 if demo:
                     start_examples()
                 link = f"{address}/signin?code={tokens.create(local_user(), is_link=True)}"
-                terminal.say(f"pullcord is at {address}\nSign in with this link, which works once: {link}")
-                stop.wait()
+                _tell(f"pullcord is at {address}\nSign in with this link, which works once: {link}")
+                signals.wait()
             _say_what_is_left()
 
 
@@ -120,44 +158,71 @@ def _say_what_is_left() -> None:
 
     if count := Run.objects.filter(active=True, owner="", sandboxed=False).count():
         advice = "They go on when a server starts again; `pullcord abort RUN` ends one without it."
-        terminal.warn(f"Runs still active: {count}. {advice}")
+        _tell(f"Runs still active: {count}. {advice}", terminal.warn)
 
 
 @contextmanager
-def _production_role(context: str | None) -> Iterator[threading.Event]:
+def _production_role(context: str | None) -> Iterator[_Signals]:
     if missing := [name for name in ("DATABASE_URL", "REDIS_URL") if not os.environ.get(name)]:
         advice = "`pullcord serve` needs neither."
         raise CommandFailed(f"Separate processes need {' and '.join(missing)}. {advice}", Exit.INVALID)
+    # As a container's first process, it would otherwise ignore this while it starts.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     startup.open_database()
     with startup.on_cluster(context, one_shot=False):
         _name_the_cluster()
-        yield _stop_on_signals()
+        yield _Signals()
+
+
+@contextmanager
+def _beating_as(role: str) -> Iterator[None]:
+    from workflows_app.services import heartbeat
+
+    with heartbeat.beating(heartbeat.ProcessRole(role)):
+        yield
 
 
 def web(
     host: options.Host = "127.0.0.1", port: options.Port = 8000, context: options.KubeContext = None
 ) -> None:
     """Production role: the dashboard and the API."""
-    with _production_role(context) as stop, _web_server(_listen(host, port), stop) as address:
-        terminal.say(f"pullcord is at {address}")
-        stop.wait()
+    with (
+        _production_role(context) as signals,
+        _beating_as("web"),
+        _web_server(_listen(host, port), signals.stop) as address,
+    ):
+        _tell(f"pullcord is at {address}")
+        signals.wait()
 
 
-def worker(context: options.KubeContext = None) -> None:
+def _run_in_the_background(role: str, host: str, port: int | None, context: str | None) -> None:
+    with _production_role(context) as signals:
+        from workflows_app.cli import probes
+
+        listener = None if port is None else _listen(host, port)
+        with startup.engine(role == "worker", role == "watcher", signals.hurry), _beating_as(role):
+            if listener:
+                probes.serve_on(listener)
+                _tell(f"Health and metrics are at {_address_of(listener)}")
+            _tell(f"The {role} is running.")
+            signals.wait()
+
+
+def worker(
+    host: options.Host = "127.0.0.1", port: ProbePort = None, context: options.KubeContext = None
+) -> None:
     """Production role: decides and acts for runs."""
-    with _production_role(context) as stop, startup.engine(watcher=False):
-        terminal.say("The worker is running.")
-        stop.wait()
+    _run_in_the_background("worker", host, port, context)
 
 
-def watcher(context: options.KubeContext = None) -> None:
+def watcher(
+    host: options.Host = "127.0.0.1", port: ProbePort = None, context: options.KubeContext = None
+) -> None:
     """Production role: passes the cluster's events on to runs."""
-    with _production_role(context) as stop, startup.engine(workers=False):
-        terminal.say("The watcher is running.")
-        stop.wait()
+    _run_in_the_background("watcher", host, port, context)
 
 
 def migrate() -> None:
     """Bring the database up to date. Every other command does so too when it starts."""
     startup.open_database()
-    terminal.say("The database is up to date.")
+    _tell("The database is up to date.")

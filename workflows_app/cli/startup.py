@@ -18,29 +18,42 @@ SANDBOX_CONTEXT = "pullcord-sandbox"
 
 def log_to_file() -> None:
     """For commands whose terminal belongs to the user."""
+    from workflows_app import logs
+
     handler = RotatingFileHandler(
         environment.private_home() / LOG_NAME, maxBytes=2**22, backupCount=1, delay=True
     )
-    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    handler.setFormatter(logs.Formatter())
     logging.getLogger().handlers = [handler]
+    logging.getLogger(logs.STORAGE).handlers = [logging.StreamHandler()]
 
 
-@cache
-def open_database() -> None:
+def set_up_django() -> None:
     import django
-    from django.db import Error as DatabaseError
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "workflows_app.settings"
     # Threads hand work to each other all the time; Python's default makes each wait up to 5 ms for its turn.
     sys.setswitchinterval(0.001)
+    # A log that cannot be written, as on a full disk, is no reason for a traceback.
+    logging.raiseExceptions = False
     django.setup()
+
+
+@cache
+def open_database() -> None:
+    set_up_django()
+
+    from django.db import Error as DatabaseError
 
     from workflows_app.services import database
 
     try:
         database.prepare()
     except DatabaseError as error:
-        raise CommandFailed(f"The database cannot be used: {error}", Exit.UNREACHABLE) from error
+        why = database.explain(error)
+        raise CommandFailed(f"The database cannot be used: {why}", Exit.UNREACHABLE) from error
+    except OSError as error:
+        raise environment.unusable_home(error) from error
 
 
 @contextmanager
@@ -69,18 +82,22 @@ def on_cluster(
 
 
 @contextmanager
-def engine(workers: bool = True, watcher: bool = True) -> Iterator[None]:
+def engine(
+    workers: bool = True, watcher: bool = True, hurry: threading.Event | None = None
+) -> Iterator[None]:
+    """With `hurry`, leaving waits for the work in flight, until that is set."""
     from django.utils.module_loading import import_string
 
     from workflows_app import config
     from workflows_app.services import watcher as watching
 
     stop = threading.Event()
-    if workers:
-        import_string(config.WORKERS)(stop)
+    drain = import_string(config.WORKERS)(stop) if workers else None
     if watcher:
         watching.start(stop)
     try:
         yield
     finally:
+        if drain and hurry:
+            drain(hurry)
         stop.set()

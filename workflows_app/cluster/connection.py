@@ -1,6 +1,7 @@
 """One cluster, and requests to it through the official client. Replies stay raw JSON."""
 
 import json
+import os
 import re
 import threading
 import time
@@ -13,9 +14,11 @@ from urllib.parse import quote, urlencode, urlsplit
 import urllib3
 from urllib3 import BaseHTTPResponse
 
+from workflows_app import telemetry
 from workflows_app.cluster.credentials import Login, log_in
 from workflows_app.cluster.errors import BadKubeconfig, Invalid, Unavailable, error_for
 from workflows_app.cluster.kubeconfig import Context, find_context
+from workflows_app.cluster.throttle import Throttle, pause_asked_for
 from workflows_app.core.objects import Json
 
 if TYPE_CHECKING:
@@ -26,6 +29,8 @@ REQUEST_TIMEOUT = 30.0
 CHUNK = 1 << 16
 USER_AGENT = {"User-Agent": "pullcord"}
 _BROKEN_CONNECTION = (urllib3.exceptions.HTTPError, HTTPException, OSError)
+# A 429 that says nothing about the server's load: a new CRD gets it for a moment.
+_ONE_KIND_IS_NOT_READY = b"storage is (re)initializing"
 _UNSAFE_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
@@ -45,7 +50,7 @@ class Cluster:
         self._kubeconfig = kubeconfig
         self.settings: Context = find_context(kubeconfig, context)
         self.context = self.settings.name
-        self.namespace = self.settings.namespace
+        self.namespace = os.environ.get("PULLCORD_DEFAULT_NAMESPACE") or self.settings.namespace
         self.server = self.settings.server
         self.in_cluster = self.settings.in_cluster
         self.tls_server_name: str | None = self.settings.cluster.fields.get("tls-server-name")
@@ -56,6 +61,7 @@ class Cluster:
         self.resources: dict[str, dict[str, Resource]] = {}  # discovery's cache, by apiVersion and kind
         self._login: Login | None = None
         self._lock = threading.Lock()
+        self._throttle = Throttle()
 
     def login(self, rejected: Login | None = None) -> Login:
         """The present credentials. Threads that were all refused with the same ones share one reload."""
@@ -169,7 +175,18 @@ class Cluster:
             unread: BaseHTTPResponse = reply.response
             return unread
 
-        return self._signed_in(through_the_client, is_ours=lambda _: True)
+        own_turn, deadline = 0.0, time.monotonic() + timeout
+        while True:
+            self._throttle.wait(own_turn, deadline)
+            response = self._signed_in(through_the_client, is_ours=lambda _: True)
+            if response.status != 429:
+                return response
+            # The server did nothing for this request, so even a write can be sent again.
+            with self.reading(response):
+                refusal = response.read(CHUNK)
+            if _ONE_KIND_IS_NOT_READY in refusal:
+                raise error_for(response.status, refusal)
+            own_turn = self._throttle.hold_back(pause_asked_for(response))
 
     def _signed_in(
         self, send: Callable[[Login], BaseHTTPResponse], is_ours: Callable[[BaseHTTPResponse], bool]
@@ -178,13 +195,18 @@ class Cluster:
         from kubernetes.client import ApiException
 
         def attempt(login: Login) -> BaseHTTPResponse:
+            code = "none"
             try:
-                return send(login)
+                response = send(login)
+                code = str(response.status)
+                return response
             except (ApiException, urllib3.exceptions.SSLError) as error:  # the client wraps only TLS errors
                 self.login(rejected=login)  # so that the next request sees rotated certificates
                 raise self.unreachable(error) from error
             except _BROKEN_CONNECTION as error:
                 raise self.unreachable(error) from error
+            finally:
+                telemetry.CLUSTER_REQUESTS.labels(code).inc()
 
         login = self.login()
         response = attempt(login)

@@ -18,3 +18,13 @@ class Presence(models.Model):
     cluster = models.CharField(max_length=128)
     serves_all = models.BooleanField()
     expires_at = models.FloatField()
+
+
+class Heartbeat(models.Model):
+    """A long-running process: what it does, and what it cannot reach."""
+
+    id = models.CharField(primary_key=True, max_length=32)
+    roles = models.JSONField()
+    broker_problem = models.TextField()
+    cluster_problem = models.TextField()
+    expires_at = models.FloatField()

@@ -1,5 +1,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
 from workflows_app.cluster.errors import ClusterError
@@ -21,7 +22,9 @@ def attempt_each(request: Callable[[Item], Result], items: Sequence[Item]) -> li
     if len(items) <= 1:
         return [attempt(item) for item in items]
     with ThreadPoolExecutor(min(WIDTH, len(items))) as pool:
-        return list(pool.map(attempt, items))
+        # The context says which run this is for, and whether it is urgent.
+        attempts = [pool.submit(copy_context().run, attempt, item) for item in items]
+        return [each.result() for each in attempts]
 
 
 def raise_first(results: Iterable[object]) -> None:

@@ -1,17 +1,26 @@
 """One Celery worker for each queue, with threads of its own: slow effects delay no decision and no abort."""
 
+import logging
 import threading
 import uuid
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from celery import signals
+from celery.platforms import EX_OK
+from celery.worker import WorkController
+from celery.worker import state as worker_state
 
 from workflows_app import config
-from workflows_app.services import broker, sweep
+from workflows_app.config.operations import SHUTDOWN_GRACE_SECONDS
+from workflows_app.services import broker, leases, shutdown, sweep
 from workflows_app.services.automation import rounds as automation
 from workflows_app.services.effects.registry import load_all
 from workflows_app.services.keeper import rounds
 from workflows_app.tasks.engine import TASKS
+
+log = logging.getLogger(__name__)
+_RESTART_SECONDS = 2
 
 
 @signals.setup_logging.connect
@@ -19,12 +28,12 @@ def _keep_djangos_logging(**_: object) -> None:
     """With a receiver here, Celery leaves the logging set-up alone."""
 
 
-def _start_worker(queue: str, threads: int) -> None:
+def _make_worker(queue: str, threads: int) -> WorkController:
     # An app each, since an app consumes from one set of queues.
     app = broker.make_app()
     # A pool's threads look their tasks up in the default app.
     app.set_default()
-    worker = app.WorkController(
+    return app.WorkController(
         hostname=f"{queue}@{uuid.uuid4().hex[:8]}",
         queues=[queue],
         pool_cls="threads",
@@ -34,11 +43,20 @@ def _start_worker(queue: str, threads: int) -> None:
         without_mingle=True,
         without_gossip=True,
     )
-    threading.Thread(target=worker.start, name=queue, daemon=True).start()
 
 
-def start(stop: threading.Event) -> None:
-    """The workers end with the process. What they were doing is claimed again when its lease expires."""
+def _keep_consuming(worker: WorkController, queue: str, threads: int) -> None:
+    """Celery gives up on errors that it does not know for a lost connection, such as a read-only Redis."""
+    while True:
+        worker.start()
+        if shutdown.begun.wait(_RESTART_SECONDS):
+            return
+        log.warning("the consumer of %s ended, and is started again", queue)
+        worker = _make_worker(queue, threads)
+
+
+def start(stop: threading.Event) -> Callable[[threading.Event], None]:
+    """Gives the way to leave in good order. Without that, its work waits for the leases to expire."""
     load_all()
     threads = {broker.DECISIONS: 4, broker.EFFECTS: config.EFFECT_THREADS, broker.URGENT: 8}
     stand_ins = {queue: ThreadPoolExecutor(4, f"{queue} stand-in") for queue in threads}
@@ -48,7 +66,20 @@ def start(stop: threading.Event) -> None:
 
     broker.stand_in = stand_in
     for queue, count in threads.items():
-        _start_worker(queue, count)
-    sweep.start(stop)
+        consuming = (_make_worker(queue, count), queue, count)
+        threading.Thread(target=_keep_consuming, args=consuming, name=queue, daemon=True).start()
+    sweeping = sweep.start(stop)
     rounds.start(stop)
     automation.start(stop)
+
+    def drain(hurry: threading.Event) -> None:
+        shutdown.begun.set()
+        worker_state.should_stop = EX_OK
+        # The sweep renews the leases meanwhile.
+        shutdown.await_work_in_flight(SHUTDOWN_GRACE_SECONDS, hurry)
+        stop.set()
+        if leases.held():
+            sweeping.join(sweep.INTERVAL_SECONDS)
+            shutdown.hand_over()
+
+    return drain
