@@ -451,6 +451,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/status": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description Whether the workers, the watchers, the broker and the cluster are there. */
+        get: operations["getStatus"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/validate": {
         parameters: {
             query?: never;
@@ -1023,6 +1040,8 @@ export interface components {
              */
             count?: number | null;
         };
+        /** @enum {string} */
+        NameEnum: "database" | "workers" | "watchers" | "broker" | "cluster";
         /** NodePage */
         NodePage: {
             /** Results */
@@ -1105,6 +1124,23 @@ export interface components {
             name: string;
             /** Outcome */
             outcome: string;
+        };
+        /** PartView */
+        PartView: {
+            /** Name */
+            name: components["schemas"]["NameEnum"];
+            /** Ok */
+            ok: boolean;
+            /**
+             * Message
+             * @description For people: what is wrong, and what that means for runs. Empty if all is well.
+             */
+            message: string;
+            /**
+             * Detail
+             * @description The error itself, if there is one.
+             */
+            detail: string;
         };
         /**
          * Phase
@@ -1219,6 +1255,15 @@ export interface components {
              * @default []
              */
             errors?: components["schemas"]["FileError"][];
+        };
+        /** ProcessCounts */
+        ProcessCounts: {
+            /** Web */
+            web: number;
+            /** Worker */
+            worker: number;
+            /** Watcher */
+            watcher: number;
         };
         /** QueuePage */
         QueuePage: {
@@ -1527,6 +1572,14 @@ export interface components {
         };
         /** @enum {string} */
         StageEnum: "requested" | "reverting" | "stopping" | "cleaning" | "done";
+        /** StatusView */
+        StatusView: {
+            /** Ok */
+            ok: boolean;
+            /** Parts */
+            parts: components["schemas"]["PartView"][];
+            processes: components["schemas"]["ProcessCounts"];
+        };
         /** Submission */
         Submission: {
             /**
@@ -2667,6 +2720,33 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getStatus: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StatusView"];
+                };
             };
             default: {
                 headers: {
