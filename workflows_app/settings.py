@@ -1,5 +1,6 @@
 """Django's settings, all taken from the environment."""
 
+import math
 import os
 import warnings
 from typing import Any
@@ -8,7 +9,7 @@ from urllib.parse import urlsplit
 import dj_database_url
 
 from workflows_app import environment, logs
-from workflows_app.config import DASHBOARD, LEASE_SECONDS, PUBLIC_URL, REDIS_URL
+from workflows_app.config import DASHBOARD, LEASE_SECONDS, PUBLIC_URL, REDIS_URL, access
 
 SECRET_KEY = environment.secret_key()
 DEBUG = False
@@ -59,6 +60,7 @@ APPEND_SLASH = False
 ALLOWED_HOSTS = ["*"]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 SESSION_COOKIE_NAME = "pullcord_session"
+SESSION_COOKIE_AGE = math.ceil(access.SESSION_SECONDS)
 CSRF_COOKIE_NAME = "pullcord_csrf"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
 DATA_UPLOAD_MAX_MEMORY_SIZE = None  # the API bounds bodies itself, and names the setting
@@ -66,6 +68,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "workflows_app.api.headers.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "workflows_app.api.auditing.audit_log",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
 ]
@@ -76,7 +79,7 @@ warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronou
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["workflows_app.api.authentication.Credentials"],
-    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PERMISSION_CLASSES": ["workflows_app.api.permissions.ByRole"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PARSER_CLASSES": [],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "workflows_app.api.negotiation.AlwaysJson",

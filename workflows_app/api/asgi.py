@@ -1,7 +1,7 @@
 from typing import Any
 
 from channels.routing import ProtocolTypeRouter, URLRouter
-from channels.sessions import SessionMiddlewareStack
+from channels.sessions import CookieMiddleware
 from django.core.asgi import get_asgi_application
 from django.urls import path, re_path
 
@@ -21,5 +21,5 @@ _sockets = [
 ]
 
 application = ProtocolTypeRouter(
-    {"http": get_asgi_application(), "websocket": SessionMiddlewareStack(URLRouter(_sockets))}
+    {"http": get_asgi_application(), "websocket": CookieMiddleware(URLRouter(_sockets))}
 )

@@ -4,59 +4,95 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.contrib.sessions.backends.base import SessionBase
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+from django.middleware.csrf import rotate_token
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import SessionAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
+from workflows_app.api import auditing
 from workflows_app.core.access.principal import Principal
 from workflows_app.models import Run, Token
-from workflows_app.services import tokens
+from workflows_app.models.access import User
+from workflows_app.services import queries, tokens, users
+from workflows_app.services.audit import Via
 
-SESSION_TOKEN = "token"
+UNKNOWN_TOKEN = "This token is unknown or revoked, or has expired."
 
 
 @dataclass(frozen=True)
 class Caller:
-    name: str
+    principal: Principal
+    via: Via
     is_authenticated: bool = True
 
+    @classmethod
+    def of(cls, identity: Token | User) -> "Caller":
+        if isinstance(identity, Token):
+            return cls(identity.principal, "link" if identity.is_link else "token")
+        return cls(identity.principal, "oidc" if identity.subject else "password")
 
-def token_of(authorization: str, session: SessionBase) -> Token | None:
+
+def identify(authorization: str, session: SessionBase) -> Caller | None:
+    identity: Token | User | None = None
     if authorization:
         scheme, _, secret = authorization.partition(" ")
-        return tokens.for_secret(secret.strip()) if scheme.lower() == "bearer" else None
-    return tokens.for_session(session[SESSION_TOKEN]) if SESSION_TOKEN in session else None
+        identity = tokens.for_secret(secret.strip()) if scheme.lower() == "bearer" else None
+    elif "token" in session:
+        identity = tokens.for_session(session["token"])
+    elif "user" in session:
+        identity = users.for_session(*session["user"])
+    return Caller.of(identity) if identity else None
 
 
-def caller_of(request: Request) -> str:
-    user: Any = request.user
-    return str(user.name)
+def open_session(request: HttpRequest, identity: Token | User) -> None:
+    request.session.clear_expired()
+    request.session.flush()
+    if isinstance(identity, Token):
+        request.session["token"] = identity.pk
+    else:
+        request.session["user"] = [identity.pk, identity.generation]
+    rotate_token(request)
+    auditing.note(request, actor=identity.name, via=Caller.of(identity).via)
 
 
 def principal_of(request: Request) -> Principal:
-    return Principal.admin(caller_of(request))
+    caller: Any = request.user
+    principal: Principal = caller.principal
+    return principal
+
+
+def caller_of(request: Request) -> str:
+    return principal_of(request).name
+
+
+def in_sight(request: Request, field: str) -> Q:
+    """A filter for the rows whose `field` names a namespace that the caller may view."""
+    return queries.in_sight(principal_of(request), field)
 
 
 def visible_runs(request: Request) -> QuerySet[Run]:
-    return Run.objects.all()
+    return queries.runs_for(principal_of(request))
 
 
 class Credentials(SessionAuthentication):
     def authenticate(self, request: Request) -> tuple[Any, None] | None:
-        # No header can set this key: those all start with HTTP_.
-        if name := request.META.get(tokens.LOCAL_USER):
-            return Caller(name), None
         authorization = request.headers.get("Authorization", "")
-        token = token_of(authorization, request.session)
-        if token is None and authorization:
-            raise AuthenticationFailed(
-                "This token is unknown or revoked. Make one with `pullcord token create`."
-            )
-        if token and not authorization:
+        # No header can set this key: those all start with HTTP_.
+        local = request.META.get(tokens.LOCAL_USER)
+        caller = (
+            Caller(Principal.admin(local), "local") if local else identify(authorization, request.session)
+        )
+        if caller is None:
+            if authorization:
+                raise AuthenticationFailed(f"{UNKNOWN_TOKEN} Make one with `pullcord token create`.")
+            return None
+        auditing.note(request, actor=caller.principal.name, via=caller.via)
+        if not (local or authorization):
             self.enforce_csrf(request)
-        return (Caller(token.name), None) if token else None
+        return caller, None
 
     def enforce_csrf(self, request: Request) -> None:
         # Given its own request, DRF would try to parse the body; the views read that themselves.

@@ -60,6 +60,8 @@ class LogsQuery(PageQuery):
 class EventsQuery(WaitQuery):
     after: int = Field(0, ge=0, lt=2**62)
     limit: int = Field(1000, ge=1, le=LARGEST_PAGE)
+    type: Text | None = Field(None, max_length=500)
+    """Only events of these types, separated by commas."""
 
 
 class Nodes(APIView):
@@ -117,8 +119,9 @@ class Events(APIView):
     def get(self, request: Request, id: str) -> Response:
         """The same events as on the run's socket."""
         query, run = query_as(EventsQuery, request), queries.find_run(id)
+        types = query.type.split(",") if query.type else []
         events = queries.wait_for(
-            run.id, query.wait, lambda: queries.events_after(run.id, query.after, query.limit)
+            run.id, query.wait, lambda: queries.events_after(run.id, query.after, query.limit, types)
         )
         following = (
             link_with(request, after=events[-1]["seq"], wait=0) if len(events) == query.limit else None

@@ -1,15 +1,17 @@
 """Planning a run, and halting all of them."""
 
 from django.urls import URLPattern, path
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import extend_schema
 from pydantic import Field
+from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from workflows_app.api.authentication import caller_of
+from workflows_app.api.permissions import AnyoneReads
 from workflows_app.api.requests import Input, Text, body_as
-from workflows_app.api.runs import FILE_BODY, replies, submitted
+from workflows_app.api.runs import FILE_BODY, FILE_QUERY, replies, submitted
 from workflows_app.services import forecast, halting
 from workflows_app.services.views import Moment, View
 
@@ -31,13 +33,13 @@ def _halt_state(status: int = 200) -> Response:
 
 
 class Plan(APIView):
+    permission_classes = (IsAuthenticated,)
+    audited = False
+
     @extend_schema(
         operation_id="plan",
         request=FILE_BODY,
-        parameters=[
-            OpenApiParameter("namespace", str),
-            OpenApiParameter("p", str, many=True, description="A parameter, as name=value."),
-        ],
+        parameters=FILE_QUERY,
         responses=replies(200, forecast.PlanView),
     )
     def post(self, request: Request) -> Response:
@@ -47,6 +49,8 @@ class Plan(APIView):
 
 
 class Halt(APIView):
+    permission_classes = (AnyoneReads,)
+
     @extend_schema(operation_id="getHalt", responses=replies(200, HaltView))
     def get(self, request: Request) -> Response:
         return _halt_state()

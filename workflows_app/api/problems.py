@@ -13,11 +13,26 @@ from workflows_app.core.engine.plan import explain_invalid
 from workflows_app.core.language.problems import InvalidWorkflow
 from workflows_app.core.objects import Json
 from workflows_app.models import Run
-from workflows_app.services.errors import BadRequest, CannotRunHere, Missing, WrongState
+from workflows_app.services.errors import (
+    BadRequest,
+    CannotRunHere,
+    Missing,
+    NotAllowed,
+    NotSignedIn,
+    TooManyAttempts,
+    WrongState,
+)
 from workflows_app.services.views import View
 
 log = logging.getLogger(__name__)
-_STATUSES: dict[type, int] = {BadRequest: 400, Missing: 404, WrongState: 409, CannotRunHere: 422}
+_STATUSES: dict[type, int] = {
+    BadRequest: 400,
+    NotSignedIn: 401,
+    NotAllowed: 403,
+    Missing: 404,
+    WrongState: 409,
+    CannotRunHere: 422,
+}
 
 
 class FileError(View):
@@ -55,9 +70,14 @@ def problem(status: int, detail: str, errors: list[Json] | None = None) -> JsonR
 
 
 def handle(error: Exception, context: object) -> JsonResponse:
-    if status := _STATUSES.get(type(error)):
-        return problem(status, str(error))
+    for kind, status in _STATUSES.items():
+        if isinstance(error, kind):
+            return problem(status, str(error))
     match error:
+        case TooManyAttempts():
+            response = problem(429, str(error))
+            response["Retry-After"] = error.seconds
+            return response
         case APIException():
             return problem(error.status_code, str(error.detail))
         case InvalidWorkflow():

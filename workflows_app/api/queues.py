@@ -9,10 +9,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from workflows_app.api.authentication import visible_runs
 from workflows_app.api.paging import page_of
+from workflows_app.api.permissions import AnyoneReads
 from workflows_app.api.requests import Input, body_as
 from workflows_app.api.runs import replies
 from workflows_app.core.fields import Name
+from workflows_app.core.objects import Json
 from workflows_app.core.queues.admission import DEFAULT_OVERTAKES, Policy
 from workflows_app.core.queues.quantities import parse_resources
 from workflows_app.services.queues import policies
@@ -43,17 +46,31 @@ class QueueSettings(Input):
         return quota
 
 
+def _queues_for(request: Request) -> dict[str, Json]:
+    """The totals count every job; the lists name only those of runs that the caller may see."""
+    queues = show_queues()
+    seen = set(map(str, visible_runs(request).filter(active=True).values_list("pk", flat=True)))
+    return {
+        name: {**queue, "jobs": [job for job in queue["jobs"] if job["run"] in seen]}
+        for name, queue in queues.items()
+    }
+
+
 class Queues(APIView):
+    permission_classes = (AnyoneReads,)
+
     @extend_schema(operation_id="listQueues", responses=replies(200, page_of(QueueView)))
     def get(self, request: Request) -> Response:
-        return Response({"results": list(show_queues().values()), "next": None})
+        return Response({"results": list(_queues_for(request).values()), "next": None})
 
 
 class OneQueue(APIView):
+    permission_classes = (AnyoneReads,)
+
     @extend_schema(operation_id="getQueue", responses=replies(200, QueueView))
     def get(self, request: Request, name: str) -> Response:
         policies.require(name)
-        return Response(show_queues()[name])
+        return Response(_queues_for(request)[name])
 
     @extend_schema(operation_id="setQueue", request=QueueSettings, responses=replies(200, QueueView))
     def put(self, request: Request, name: str) -> Response:

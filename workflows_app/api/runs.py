@@ -6,16 +6,20 @@ from typing import Any, Literal
 
 from django.db.models import Q
 from drf_spectacular.utils import OpenApiParameter, extend_schema
-from pydantic import Field
+from pydantic import Field, FiniteFloat
+from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from workflows_app import config
+from workflows_app.api import auditing
 from workflows_app.api.authentication import caller_of, principal_of, visible_runs
 from workflows_app.api.paging import LARGEST_PAGE, PageQuery, page_of, paged
+from workflows_app.api.permissions import require
 from workflows_app.api.problems import FileError, Problem, errors_of
 from workflows_app.api.requests import Input, Text, body_as, parameters_of, query_as, raw_body
+from workflows_app.core.access.principal import Role
 from workflows_app.core.engine.state import Phase
 from workflows_app.core.fields import Duration
 from workflows_app.core.language import loader
@@ -23,7 +27,7 @@ from workflows_app.core.language.problems import InvalidWorkflow
 from workflows_app.core.templates.workflow import Definition
 from workflows_app.models import Run
 from workflows_app.services import control, queries, runtime, submit, workflows
-from workflows_app.services.errors import BadRequest
+from workflows_app.services.errors import BadRequest, NotAllowed
 from workflows_app.services.plans import plan_of
 from workflows_app.services.views import RunView, View, show_run
 
@@ -52,6 +56,8 @@ class Submission(Input):
     """Instead of `source`: a stored workflow, whose head revision is run."""
     namespace: str | None = None
     parameters: dict[str, Any] = Field(default_factory=dict)
+    baseline: dict[Text, dict[Text, FiniteFloat]] | None = None
+    """Metrics to compare the run's with, by step and name. A regression fails the run."""
 
 
 class WaitQuery(View):
@@ -76,7 +82,7 @@ class Validation(View):
     warnings: list[str]
 
 
-def submitted(request: Request) -> tuple[Definition, Submission]:
+def _submission(request: Request) -> tuple[bytes | str, Submission]:
     """The body is the file itself, or JSON that wraps it."""
     source: bytes | str = raw_body(request)
     wrapper = None
@@ -92,13 +98,28 @@ def submitted(request: Request) -> tuple[Definition, Submission]:
         if not is_assignment:
             raise BadRequest("Each p must look like name=value.")
         submission.parameters[name] = value
+    return source, submission
+
+
+def submitted(request: Request) -> tuple[Definition, Submission]:
+    """What is to be run, planned or stored, and in which namespace. The caller must be an operator there."""
+    source, submission = _submission(request)
+    if submission.namespace:
+        require(request, Role.OPERATOR, submission.namespace)
+    elif not principal_of(request).namespaces(Role.OPERATOR):
+        raise NotAllowed(f"This needs the role operator, which {caller_of(request)} has in no namespace.")
     if submission.workflow is None:
-        return loader.load(source, "workflow", config.TUNING.limits), submission
+        definition = loader.load(source, "workflow", config.TUNING.limits)
+        submission.namespace = submit.home_for(definition, submission.namespace)
+        auditing.note(request, target=definition.name)
+        require(request, Role.OPERATOR, submission.namespace)
+        return definition, submission
     if submission.source:
         raise BadRequest("Give either source or workflow.")
-    head = workflows.head_of(
-        workflows.find(submission.namespace or runtime.current().cluster.namespace, submission.workflow)
-    )
+    submission.namespace = submission.namespace or runtime.current().cluster.namespace
+    auditing.note(request, target=submission.workflow)
+    require(request, Role.OPERATOR, submission.namespace)
+    head = workflows.head_of(workflows.find(submission.namespace, submission.workflow))
     submission.parameters = {**plan_of(head.pk).params, **submission.parameters}
     return workflows.definition_of(head), submission
 
@@ -108,9 +129,15 @@ def created(run: Run) -> Response:
 
 
 FILE_BODY = {"application/json": Submission, "application/yaml": str}
+FILE_QUERY = [
+    OpenApiParameter("namespace", str),
+    OpenApiParameter("p", str, many=True, description="A parameter, as name=value."),
+]
 
 
 class Runs(APIView):
+    permission_classes = (IsAuthenticated,)
+
     @extend_schema(
         operation_id="listRuns", parameters=parameters_of(RunsQuery), responses=replies(200, page_of(RunView))
     )
@@ -130,8 +157,7 @@ class Runs(APIView):
         operation_id="startRun",
         request=FILE_BODY,
         parameters=[
-            OpenApiParameter("namespace", str),
-            OpenApiParameter("p", str, many=True, description="A parameter, as name=value."),
+            *FILE_QUERY,
             OpenApiParameter("Idempotency-Key", str, "header", description="A repeat gives the same run."),
         ],
         responses=replies(201, RunView),
@@ -139,13 +165,21 @@ class Runs(APIView):
     def post(self, request: Request) -> Response:
         definition, given = submitted(request)
         key = request.headers.get("Idempotency-Key", "")
-        return created(
-            submit.submit(definition, given.parameters, given.namespace, principal_of(request), key)
-        )
+        # Tokens of one name may have different namespaces, and none may be given another's run.
+        key = key and f"{given.namespace}/{key}"
+        by = principal_of(request)
+        run = submit.submit(definition, given.parameters, given.namespace, by, key, baseline=given.baseline)
+        auditing.note(request, target=str(run.id), detail=run.name)
+        return created(run)
 
 
 class Validate(APIView):
-    @extend_schema(operation_id="validate", request=FILE_BODY, responses=replies(200, Validation))
+    permission_classes = (IsAuthenticated,)
+    audited = False
+
+    @extend_schema(
+        operation_id="validate", request=FILE_BODY, parameters=FILE_QUERY, responses=replies(200, Validation)
+    )
     def post(self, request: Request) -> Response:
         """Checks a file as `pullcord lint` does."""
         try:
@@ -197,7 +231,9 @@ class Pause(APIView):
 class Rerun(APIView):
     @extend_schema(operation_id="rerun", request=None, responses=replies(201, RunView))
     def post(self, request: Request, id: str) -> Response:
-        return created(submit.rerun(queries.find_run(id), principal_of(request)))
+        run = submit.rerun(queries.find_run(id), principal_of(request))
+        auditing.note(request, detail=f"as run {run.id}")
+        return created(run)
 
 
 class Answer(APIView):
@@ -206,5 +242,6 @@ class Answer(APIView):
     @extend_schema(request=AnswerRequest, responses=replies(202, RunView))
     def post(self, request: Request, id: str, node: int) -> Response:
         comment = body_as(AnswerRequest, request).comment
+        auditing.note(request, detail=f"node {node}")
         run = control.answer(queries.find_run(id).id, node, caller_of(request), self.approved, comment)
         return Response(show_run(run), status=202)

@@ -1,54 +1,87 @@
 """Signing a browser in and out."""
 
+from typing import Any, Self
+
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.middleware.csrf import get_token
 from django.views.decorators.http import require_GET
 from drf_spectacular.utils import extend_schema
-from rest_framework.exceptions import AuthenticationFailed
-from rest_framework.permissions import AllowAny
+from pydantic import Field, model_validator
+from rest_framework.permissions import AllowAny, IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from workflows_app.api.authentication import SESSION_TOKEN, Credentials, caller_of, token_of
-from workflows_app.api.requests import Input, body_as
+from workflows_app.api import auditing
+from workflows_app.api.authentication import UNKNOWN_TOKEN, Caller, Credentials, identify, open_session
+from workflows_app.api.requests import Input, Password, Text, body_as
 from workflows_app.api.runs import replies
-from workflows_app.models import Token
-from workflows_app.services import runtime, tokens
+from workflows_app.config import access
+from workflows_app.core.access.principal import Roles
+from workflows_app.models.access import User
+from workflows_app.services import runtime, tokens, users
+from workflows_app.services.audit import Via
+from workflows_app.services.errors import NotAllowed, NotSignedIn, WrongState
 from workflows_app.services.views import View
 
 
 class SessionView(View):
     user: str
+    via: Via
+    roles: Roles
+    """By namespace; `*` stands for all of them."""
     context: str
     namespace: str
     """Where a run goes if it names none."""
 
 
+class SignInOptions(View):
+    oidc: bool
+    """Whether a browser can sign in by going to `/signin/oidc?next=PATH`."""
+
+
 class SignIn(Input):
-    token: str
+    token: str | None = None
+    name: Text | None = Field(None, max_length=128)
+    password: Password | None = None
+
+    @model_validator(mode="after")
+    def _is_one_way(self) -> Self:
+        if not (self.token is not None) == (self.name is None) == (self.password is None):
+            raise ValueError("give either token, or name and password")
+        return self
 
 
-def _open_session(request: HttpRequest, token: Token) -> None:
-    request.session.flush()
-    request.session[SESSION_TOKEN] = token.pk
-    get_token(request)
+class PasswordChange(Input):
+    current: Password
+    new: Password
+
+
+def _caller(request: Request) -> Caller:
+    caller: Any = request.user
+    assert isinstance(caller, Caller)
+    return caller
 
 
 @require_GET
 def follow_link(request: HttpRequest) -> HttpResponse:
     if token := tokens.redeem_link(request.GET.get("code", "")):
-        _open_session(request, token)
-    return HttpResponseRedirect("/" if token_of("", request.session) else "/?link=used")
+        auditing.note(request, action="GET /signin")
+        open_session(request, token)
+    elif not identify("", request.session):
+        auditing.note(request, action="GET /signin", outcome="denied", detail="The link is unknown or used.")
+        return HttpResponseRedirect("/?link=used")
+    return HttpResponseRedirect("/")
 
 
 class Session(APIView):
+    permission_classes = (IsAuthenticated,)
+
     @extend_schema(operation_id="getSession", responses=replies(200, SessionView))
     def get(self, request: Request) -> Response:
-        cluster = runtime.current().cluster
-        return Response(
-            {"user": caller_of(request), "context": cluster.context, "namespace": cluster.namespace}
-        )
+        cluster, caller = runtime.current().cluster, _caller(request)
+        who = {"user": caller.principal.name, "via": caller.via, "roles": caller.principal.roles}
+        return Response(SessionView.show({**who, "context": cluster.context, "namespace": cluster.namespace}))
 
     @extend_schema(operation_id="signOut", responses=replies(204, None))
     def delete(self, request: Request) -> Response:
@@ -56,15 +89,46 @@ class Session(APIView):
         return Response(status=204)
 
 
+class OwnPassword(APIView):
+    permission_classes = (IsAuthenticated,)
+
+    @extend_schema(operation_id="changePassword", request=PasswordChange, responses=replies(204, None))
+    def put(self, request: Request) -> Response:
+        """Ends the user's other sessions."""
+        given, caller = body_as(PasswordChange, request), _caller(request)
+        if caller.via != "password":
+            raise WrongState("Only someone who signed in with a password can change it.")
+        try:
+            user = users.for_password(caller.principal.name, given.current, auditing.address_of(request))
+        except NotSignedIn:
+            raise NotAllowed("The current password is wrong.") from None
+        open_session(request._request, users.change(user.name, password=given.new))
+        return Response(status=204)
+
+
 class Login(APIView):
+    authentication_classes = ()
     permission_classes = (AllowAny,)
+
+    @extend_schema(operation_id="getSignInOptions", responses=replies(200, SignInOptions), auth=[])
+    def get(self, request: Request) -> Response:
+        """Also sets the CSRF cookie that signing in needs."""
+        get_token(request._request)
+        return Response({"oidc": access.OIDC is not None})
 
     @extend_schema(operation_id="signIn", request=SignIn, responses=replies(204, None), auth=[])
     def post(self, request: Request) -> Response:
-        """Opens a browser session with an API token."""
+        """Opens a browser session, with a name and password or with an API token."""
         Credentials().enforce_csrf(request)
-        token = tokens.for_secret(body_as(SignIn, request).token.strip())
-        if token is None:
-            raise AuthenticationFailed("This token is unknown or revoked.")
-        _open_session(request._request, token)
+        given = body_as(SignIn, request)
+        if given.name is not None and given.password is not None:
+            # A name that nobody has may be a password, typed in the wrong field.
+            if User.objects.filter(name=given.name).exists():
+                auditing.note(request, target=given.name)
+            user = users.for_password(given.name, given.password, auditing.address_of(request))
+            open_session(request._request, user)
+        elif token := tokens.for_secret((given.token or "").strip()):
+            open_session(request._request, token)
+        else:
+            raise NotSignedIn(UNKNOWN_TOKEN)
         return Response(status=204)

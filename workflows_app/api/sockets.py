@@ -10,14 +10,19 @@ from typing import Any, TypeVar
 from urllib.parse import parse_qs, urlsplit
 
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
+from django.conf import settings
+from django.contrib.sessions.backends.db import SessionStore
 from django.db import Error as DatabaseError
 from django.db import connection
+from django.db.models import Q
 
 from workflows_app import config
-from workflows_app.api.authentication import token_of
+from workflows_app.api.authentication import identify
+from workflows_app.core.access.principal import Principal
 from workflows_app.core.objects import Json
 from workflows_app.models import Run
-from workflows_app.services import live, queries, tokens
+from workflows_app.models.access import DeletedRun
+from workflows_app.services import live, queries
 from workflows_app.services.errors import Refusal
 from workflows_app.services.views import show_run
 
@@ -46,7 +51,7 @@ class _Feed(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
     channel_layer_alias = "none"  # listening is left to `live`, which outlasts a Redis outage
     _pump: asyncio.Task[None] | None = None
 
-    def open(self) -> str:
+    def open(self, viewer: Principal) -> str:
         """Gives the group whose news it follows."""
         raise NotImplementedError
 
@@ -57,14 +62,23 @@ class _Feed(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
         query: str = self.scope["query_string"].decode(errors="replace")
         return parse_qs(query).get(name, [""])[0]
 
-    def _admit(self) -> tuple[int, str] | None:
-        headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in self.scope["headers"]}
-        origin = headers.get("origin")
+    def _header(self, name: str) -> str:
+        value: bytes = dict(self.scope["headers"]).get(name.encode(), b"")
+        return value.decode("latin-1")
+
+    def _viewer(self) -> Principal | None:
+        """Read afresh each time, session and all."""
+        session = SessionStore(self.scope["cookies"].get(settings.SESSION_COOKIE_NAME))
+        caller = identify(self._header("authorization"), session)
+        return caller.principal if caller else None
+
+    def _admit(self) -> tuple[Principal, str] | None:
+        origin = self._header("origin")
         with suppress(Refusal, ValueError):
-            if origin and origin != config.PUBLIC_URL and urlsplit(origin).netloc != headers.get("host"):
+            if origin and origin != config.PUBLIC_URL and urlsplit(origin).netloc != self._header("host"):
                 return None
-            token = token_of(headers.get("authorization", ""), self.scope["session"])
-            return (token.pk, self.open()) if token else None
+            viewer = self._viewer()
+            return (viewer, self.open(viewer)) if viewer else None
         return None
 
     async def connect(self) -> None:
@@ -82,18 +96,15 @@ class _Feed(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         """Clients have nothing to say here."""
 
-    def _still_signed_in(self, token_id: int) -> bool:
-        session = self.scope["session"]
-        by_cookie = not any(name == b"authorization" for name, _ in self.scope["headers"])
-        return bool(tokens.for_session(token_id)) and (not by_cookie or session.exists(session.session_key))
-
-    async def _follow(self, token_id: int, group: str) -> None:
+    async def _follow(self, viewer: Principal, group: str) -> None:
         code, checked_at = SIGNED_OUT, time.monotonic()
         try:
             async with live.following(group) as news:
                 while True:
                     if time.monotonic() - checked_at >= live.TICK_SECONDS:
-                        if not await _read(lambda: self._still_signed_in(token_id)):
+                        if (present := await _read(self._viewer)) != viewer:
+                            # With other roles, a new handshake decides what they may see.
+                            code = TRY_AGAIN if present else SIGNED_OUT
                             break
                         checked_at = time.monotonic()
                     frames = await _read(self.fresh_frames)
@@ -111,29 +122,35 @@ class _Feed(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
 
 
 class RunsFeed(_Feed):
-    """A summary of each run as it changes, beginning with all active ones."""
+    """A summary of each run as it changes, beginning with all active ones; and each deletion."""
 
-    def open(self) -> str:
+    def open(self, viewer: Principal) -> str:
+        self._in_sight = queries.in_sight(viewer, "home_namespace")
         self._sent: dict[object, float] = {}
         self._since: float | None = None
         return live.RUNS
 
     def fresh_frames(self) -> list[Any]:
         now = time.time()
-        changed = Run.objects.filter(updated_at__gt=(self._since or now) - _OVERLAP_SECONDS)
-        runs = changed if self._since else changed | Run.objects.filter(active=True)
-        versions = dict(runs.values_list("pk", "updated_at"))
+        lately = (self._since or now) - _OVERLAP_SECONDS
+        wanted = Q(updated_at__gt=lately) | (Q() if self._since else Q(active=True))
+        versions = dict(Run.objects.filter(wanted, self._in_sight).values_list("pk", "updated_at"))
+        deletions = dict(DeletedRun.objects.filter(self._in_sight, at__gt=lately).values_list("pk", "at"))
+        versions |= deletions
         unsent = [run_id for run_id, version in versions.items() if self._sent.get(run_id) != version]
         self._sent, self._since = dict(versions.items()), now
         shown = Run.objects.filter(pk__in=unsent).order_by("created_at")
-        return [{"type": "run", "data": show_run(run)} for run in shown]
+        return [
+            *({"type": "run", "data": show_run(run)} for run in shown),
+            *({"type": "deleted", "data": {"id": str(run_id)}} for run_id in unsent if run_id in deletions),
+        ]
 
 
 class EventsFeed(_Feed):
     """One run's events after `?after=`. With `?batch=true`, each frame is a list of all that are ready."""
 
-    def open(self) -> str:
-        self._run_id = queries.find_run(self.scope["url_route"]["kwargs"]["id"]).id
+    def open(self, viewer: Principal) -> str:
+        self._run_id = queries.find_run(self.scope["url_route"]["kwargs"]["id"], viewer).id
         self._after = min(int(self.option("after") or 0), 2**62)
         self._quiet_since = time.monotonic()
         return live.group_of(self._run_id)

@@ -1,11 +1,13 @@
 from django.urls import URLPattern, URLResolver, include, path, re_path
 
 from workflows_app.api import (
+    access,
     automation,
     details,
     faults,
     inspection,
     keeper,
+    oidc,
     operations,
     pages,
     queues,
@@ -34,6 +36,7 @@ _v1: list[URLPattern | URLResolver] = [
     path("runs", runs.Runs.as_view()),
     path("runs/<str:id>", runs.OneRun.as_view()),
     path("runs/<str:id>/", include(_run)),
+    *access.routes,
     *faults.routes,
     *queues.routes,
     *keeper.routes,
@@ -43,17 +46,21 @@ _v1: list[URLPattern | URLResolver] = [
     *operations.routes,
     path("validate", runs.Validate.as_view()),
     path("session", session.Session.as_view()),
+    path("session/password", session.OwnPassword.as_view()),
     path("login", session.Login.as_view()),
     path("openapi.json", pages.openapi),
     path("schema/workflow.json", pages.language_schema),
 ]
 
 urlpatterns = [
+    re_path(r"\x00", pages.no_such_route),  # PostgreSQL cannot even search for it
     path("api/v1/", include(_v1)),
     *automation.root_routes,
     *operations.root_routes,
     path("healthz", pages.health),
     path("signin", session.follow_link),
+    path("signin/oidc", oidc.begin),
+    path(oidc.CALLBACK, oidc.finish),
     re_path(
         r"^(?:runs(?:/[^/]+)?|new|queues|compare|users|tokens|audit|workflows(?:/[^/]+/[^/]+)?)?$",
         pages.dashboard,

@@ -1,42 +1,57 @@
 """`pullcord token`. On the server's machine, access to its database is the credential."""
 
+import re
 from typing import Annotated
 
 import typer
 
-from workflows_app.cli import startup, terminal
-from workflows_app.cli.exits import CommandFailed, Exit
-from workflows_app.core.moments import format_moment
+from workflows_app.cli import options, terminal
+from workflows_app.cli.users import Namespaces, RoleName, administration, grants, roles_cell, route_of
+from workflows_app.core.durations import parse_duration
 
-app = typer.Typer(help="API tokens. Run this where the server's database is.", no_args_is_help=True)
+app = typer.Typer(help="API tokens, each with a role.", no_args_is_help=True)
 Name = Annotated[str, typer.Argument(help="Shown as the one who started or aborted a run.")]
 
 
-@app.command()
-def create(name: Name) -> None:
-    """Print a new token, which may do everything. It is shown only this once."""
-    startup.open_database()
-    from workflows_app.services import tokens
+def parse_span(text: str) -> float:
+    try:
+        return parse_duration(f"{int(text[:-1]) * 24}h" if re.fullmatch(r"[0-9]{1,9}d", text) else text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
 
-    terminal.say(tokens.create(name))
+
+@app.command()
+def create(
+    name: Name,
+    role: Annotated[RoleName, typer.Option(help="What it may do.")] = RoleName.ADMIN,
+    namespace: Namespaces = None,
+    expires: Annotated[
+        float | None, typer.Option(parser=parse_span, metavar="DURATION", help="Such as 12h or 90d.")
+    ] = None,
+) -> None:
+    """Print a new token. It is shown only this once."""
+    body = {"name": name, "roles": grants(role, namespace), "expiresIn": expires}
+    terminal.say(administration().call("POST", "tokens", body)["token"])
 
 
 @app.command("list")
-def list_tokens() -> None:
+def list_tokens(output: options.Output = options.Format.TEXT) -> None:
     """List the tokens that are valid."""
-    startup.open_database()
-    from workflows_app.services import tokens
-
-    rows = [[token.name, format_moment(token.created_at)] for token in tokens.listed()]
-    terminal.say(terminal.table([["NAME", "CREATED"], *rows]))
+    tokens = list(administration().each("tokens"))
+    if output is options.Format.JSON:
+        terminal.say_json({"results": tokens, "next": None})
+        return
+    rows = [
+        [each["name"], str(each["id"]), roles_cell(each), each["createdAt"], each["expiresAt"] or "never"]
+        for each in tokens
+    ]
+    terminal.say(terminal.table([["NAME", "ID", "ROLES", "CREATED", "EXPIRES"], *rows]))
 
 
 @app.command()
-def revoke(name: Name) -> None:
+def revoke(
+    name: Name, only: Annotated[int | None, typer.Option("--id", help="Only this one of them.")] = None
+) -> None:
     """Revoke every token of this name, which also ends its sessions and sockets."""
-    startup.open_database()
-    from workflows_app.services import tokens
-
-    if not tokens.revoke(name):
-        raise CommandFailed(f"There is no token named {name!r}.", Exit.INVALID)
+    administration().call("DELETE", route_of("tokens", name), id=only)
     terminal.say(f"Revoked {name}.")

@@ -12,6 +12,7 @@ from workflows_app.core.engine.signals import Answer
 from workflows_app.core.engine.state import Abort, AbortSource, Stage
 from workflows_app.core.templates.approval import AWAITING_APPROVAL
 from workflows_app.models import Presence, Run
+from workflows_app.models.access import DeletedRun
 from workflows_app.services import events, inbox, live, mirror, runtime
 from workflows_app.services.database import locked_run, writing
 from workflows_app.services.errors import Missing, WrongState
@@ -20,6 +21,7 @@ from workflows_app.services.presence import announce_presence
 from workflows_app.services.views import show_run
 
 _ORDER_FIELDS = ("abort", "forced", "hold_released", "paused")
+_DELETIONS_KEPT_SECONDS = 600
 
 
 @contextmanager
@@ -78,8 +80,11 @@ def delete(run_id: UUID) -> None:
         if run.active:
             why = "holds objects in the cluster" if run.finished_at else "has not finished"
             raise WrongState(f"The run {why}: abort it first.")
+        DeletedRun.objects.filter(at__lt=time.time() - _DELETIONS_KEPT_SECONDS).delete()
         run.delete()
+        DeletedRun.objects.create(id=run_id, home_namespace=run.home_namespace, at=time.time())
     live.announce(live.group_of(run_id))
+    live.announce(live.RUNS)
 
 
 def is_left_undriven(run_id: UUID) -> bool:

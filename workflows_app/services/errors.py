@@ -19,3 +19,17 @@ class WrongState(Refusal):
 
 class CannotRunHere(Refusal):
     """The file is valid, but this release or this cluster cannot run it."""
+
+
+class NotAllowed(Refusal):
+    """The one who asked lacks the role for it."""
+
+
+class NotSignedIn(Refusal):
+    pass
+
+
+class TooManyAttempts(Refusal):
+    def __init__(self, message: str, seconds: int) -> None:
+        super().__init__(message)
+        self.seconds = seconds

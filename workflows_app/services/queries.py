@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import TypeVar
 from uuid import UUID
@@ -10,6 +10,7 @@ from uuid import UUID
 from django.db.models import Exists, ExpressionWrapper, F, OuterRef, Q, QuerySet, TextField
 
 from workflows_app.cluster.errors import ClusterError
+from workflows_app.core.access.principal import EVERYWHERE, Principal, Role
 from workflows_app.core.objects import Json
 from workflows_app.models import Event, Log, ManagedResource, Node, Run, Settlement
 from workflows_app.services import live, runtime
@@ -22,13 +23,22 @@ from workflows_app.services.views import EventView, LogView, ProbeView
 Found = TypeVar("Found")
 
 
-def find_run(id_or_prefix: str) -> Run:
+def in_sight(viewer: Principal, field: str) -> Q:
+    namespaces = viewer.namespaces(Role.VIEWER)
+    return Q() if EVERYWHERE in namespaces else Q(**{f"{field}__in": sorted(namespaces)})
+
+
+def runs_for(viewer: Principal) -> QuerySet[Run]:
+    return Run.objects.filter(in_sight(viewer, "home_namespace"))
+
+
+def find_run(id_or_prefix: str, viewer: Principal | None = None) -> Run:
+    """To a viewer, a run that they may not see is like one that does not exist."""
+    runs = runs_for(viewer) if viewer else Run.objects.all()
     digits = id_or_prefix.replace("-", "").lower()
     matches: list[Run] = []
     if re.fullmatch(r"[0-9a-f]{1,32}", digits):
-        matches = list(
-            Run.objects.filter(pk__range=(UUID(digits.ljust(32, "0")), UUID(digits.ljust(32, "f"))))[:2]
-        )
+        matches = list(runs.filter(pk__range=(UUID(digits.ljust(32, "0")), UUID(digits.ljust(32, "f"))))[:2])
     if not matches:
         raise Missing(f"There is no run whose id starts with {id_or_prefix[:40]!r}.")
     if len(matches) > 1:
@@ -47,8 +57,9 @@ def wait_for(run_id: UUID, seconds: float, look: Callable[[], Found]) -> Found:
     return found
 
 
-def events_after(run_id: UUID, seq: int, limit: int) -> list[Json]:
-    rows = Event.objects.filter(run_id=run_id, seq__gt=seq).order_by("seq").values(*EventView.model_fields)
+def events_after(run_id: UUID, seq: int, limit: int, types: Sequence[str] = ()) -> list[Json]:
+    later = Event.objects.filter(run_id=run_id, seq__gt=seq).order_by("seq")
+    rows = (later.filter(type__in=types) if types else later).values(*EventView.model_fields)
     return [EventView.show(row) for row in rows[:limit]]
 
 

@@ -6,9 +6,10 @@ import time
 
 from django.db.models import Q, QuerySet
 
+from workflows_app.core.access.principal import Principal
 from workflows_app.models import Token
 from workflows_app.services.database import writing
-from workflows_app.services.errors import BadRequest
+from workflows_app.services.errors import Missing
 
 LINK_SECONDS = 24 * 3600
 # In the WSGI environment of a request that the CLI makes within its own process.
@@ -23,16 +24,29 @@ def _valid() -> QuerySet[Token]:
     return Token.objects.filter(Q(expires_at=None) | Q(expires_at__gt=time.time()), revoked_at=None)
 
 
-def create(name: str, is_link: bool = False) -> str:
-    if not name.strip() or len(name) > 128 or not name.isprintable():
-        raise BadRequest("A token's name must be 1 to 128 printable characters.")
+def issue(holder: Principal, by: str, seconds: float | None, is_link: bool = False) -> tuple[Token, str]:
+    """Also gives the secret, which cannot be had again."""
     secret, now = f"pc_{secrets.token_urlsafe(32)}", time.time()
     with writing():
-        expires_at = now + LINK_SECONDS if is_link else None
-        Token.objects.create(
-            name=name, digest=_digest(secret), is_link=is_link, created_at=now, expires_at=expires_at
+        token = Token.objects.create(
+            name=holder.name,
+            roles=holder.roles,
+            digest=_digest(secret),
+            is_link=is_link,
+            created_at=now,
+            created_by=by,
+            expires_at=None if seconds is None else now + seconds,
         )
-    return secret
+    return token, secret
+
+
+def create_link(name: str) -> str:
+    """The code that signs one browser in as an admin."""
+    return issue(Principal.admin(name), name, LINK_SECONDS, is_link=True)[1]
+
+
+def create(name: str, is_link: bool) -> str:
+    return create_link(name)
 
 
 def for_secret(secret: str) -> Token | None:
@@ -52,9 +66,13 @@ def redeem_link(secret: str) -> Token | None:
 
 
 def listed() -> QuerySet[Token]:
-    return _valid().filter(is_link=False).order_by("pk")
+    return _valid().filter(is_link=False)
 
 
-def revoke(name: str) -> int:
+def revoke(name: str, token_id: int | None) -> None:
+    """Without an id, every token and link of the name."""
+    named = _valid().filter(name=name)
     with writing():
-        return _valid().filter(name=name).update(revoked_at=time.time())
+        if not (named if token_id is None else named.filter(pk=token_id)).update(revoked_at=time.time()):
+            numbered = "" if token_id is None else f" with the id {token_id}"
+            raise Missing(f"There is no token named {name[:128]!r}{numbered}.")

@@ -1,0 +1,206 @@
+"""Users, tokens and the audit log, which are all for admins."""
+
+from typing import Annotated, Literal
+
+from django.urls import URLPattern, path
+from drf_spectacular.utils import extend_schema
+from pydantic import AfterValidator, AwareDatetime, Field
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from workflows_app.api import auditing
+from workflows_app.api.authentication import caller_of
+from workflows_app.api.details import list_route
+from workflows_app.api.paging import LARGEST_PAGE, PageQuery, paged
+from workflows_app.api.requests import Input, Password, Text, body_as, parameters_of, query_as
+from workflows_app.api.runs import replies
+from workflows_app.core.access.principal import Principal, Roles, check_scopes, format_roles
+from workflows_app.core.fields import Duration
+from workflows_app.core.objects import Json
+from workflows_app.models.access import AuditEntry, User
+from workflows_app.services import tokens, users
+from workflows_app.services.audit import Outcome, Via
+from workflows_app.services.views import Moment, View
+
+
+def _fits_in_a_url(name: str) -> str:
+    if not name.isprintable() or name != name.strip() or "/" in name or not name.strip("."):
+        raise ValueError("a name must be printable, with no '/' and no space at either end")
+    return name
+
+
+Name = Annotated[str, Field(min_length=1, max_length=128), AfterValidator(_fits_in_a_url)]
+Grants = Annotated[Roles, AfterValidator(check_scopes)]
+
+
+class NewToken(Input):
+    name: Name
+    roles: Grants = Field(min_length=1)
+    """By namespace; `*` stands for all of them."""
+    expires_in: Duration | None = Field(None, gt=0)
+    """Such as 720h. Without it, the token lasts until it is revoked."""
+
+
+class TokenView(View):
+    id: int
+    name: str
+    roles: Roles
+    created_at: Moment
+    created_by: str
+    expires_at: Moment | None
+
+
+class IssuedToken(TokenView):
+    token: str
+    """Shown only this once."""
+
+
+class WhichToken(View):
+    id: int | None = Field(None, ge=1, lt=2**62)
+    """Only this one of the tokens of the name."""
+
+
+class NewUser(Input):
+    name: Name
+    password: Password
+    roles: Grants
+    """By namespace; `*` stands for all of them."""
+
+
+class UserChange(Input):
+    password: Password | None = None
+    roles: Grants | None = None
+    """Replaces all the user's roles."""
+    disabled: bool | None = None
+
+
+class UserView(View):
+    name: str
+    via: Literal["password", "oidc"]
+    roles: Roles
+    disabled: bool
+    created_at: Moment
+    signed_in_at: Moment | None
+
+
+class AuditQuery(PageQuery):
+    limit: int = Field(100, ge=1, le=LARGEST_PAGE)
+    actor: Text | None = None
+    action: Text | None = None
+    """Part of an action, such as abort."""
+    namespace: Text | None = None
+    target: Text | None = None
+    """The start of a run's id, or of a name."""
+    outcome: Outcome | None = None
+    since: AwareDatetime | None = None
+    until: AwareDatetime | None = None
+
+
+class AuditView(View):
+    id: int
+    at: Moment
+    actor: str
+    """Empty without valid credentials."""
+    via: Via
+    address: str
+    action: str
+    """A method and a route, such as `POST runs/{id}/abort`, or a command that needed no server."""
+    namespace: str
+    target: str
+    outcome: Outcome
+    status: int | None
+    detail: str
+
+
+def _show_user(user: User) -> Json:
+    return UserView.show({**vars(user), "via": "oidc" if user.subject else "password"})
+
+
+class Tokens(APIView):
+    @list_route("listTokens", PageQuery, TokenView)
+    def get(self, request: Request) -> Response:
+        """Those that are valid."""
+        return paged(request, query_as(PageQuery, request), tokens.listed(), "pk", TokenView.show)
+
+    @extend_schema(operation_id="createToken", request=NewToken, responses=replies(201, IssuedToken))
+    def post(self, request: Request) -> Response:
+        given = body_as(NewToken, request)
+        holder = Principal(name=given.name, roles=given.roles)
+        token, secret = tokens.issue(holder, caller_of(request), given.expires_in)
+        auditing.note(request, target=token.name, detail=f"id {token.pk}, roles {format_roles(given.roles)}")
+        shown = IssuedToken.show({**vars(token), "token": secret})
+        return Response(shown, status=201, headers={"Cache-Control": "no-store"})
+
+
+class NamedTokens(APIView):
+    @extend_schema(
+        operation_id="revokeToken", parameters=parameters_of(WhichToken), responses=replies(204, None)
+    )
+    def delete(self, request: Request, name: str) -> Response:
+        """Revokes every token of the name, which also ends their sessions and sockets."""
+        token_id = query_as(WhichToken, request).id
+        auditing.note(request, detail=f"id {token_id}" if token_id else "")
+        tokens.revoke(name, token_id)
+        return Response(status=204)
+
+
+class Users(APIView):
+    @list_route("listUsers", PageQuery, UserView)
+    def get(self, request: Request) -> Response:
+        return paged(request, query_as(PageQuery, request), User.objects.all(), "pk", _show_user)
+
+    @extend_schema(operation_id="createUser", request=NewUser, responses=replies(201, UserView))
+    def post(self, request: Request) -> Response:
+        given = body_as(NewUser, request)
+        auditing.note(request, target=given.name, detail=f"roles {format_roles(given.roles)}")
+        return Response(_show_user(users.create(given.name, given.password, given.roles)), status=201)
+
+
+class OneUser(APIView):
+    @extend_schema(operation_id="getUser", responses=replies(200, UserView))
+    def get(self, request: Request, name: str) -> Response:
+        return Response(_show_user(users.find(name)))
+
+    @extend_schema(operation_id="changeUser", request=UserChange, responses=replies(200, UserView))
+    def patch(self, request: Request, name: str) -> Response:
+        """A new password ends the user's sessions, and so does being disabled."""
+        given = body_as(UserChange, request)
+        changes = [
+            "" if given.password is None else "new password",
+            "" if given.roles is None else f"roles {format_roles(given.roles)}",
+            "" if given.disabled is None else "disabled" if given.disabled else "enabled",
+        ]
+        auditing.note(request, detail=", ".join(filter(None, changes)))
+        return Response(_show_user(users.change(name, given.password, given.roles, given.disabled)))
+
+    @extend_schema(operation_id="deleteUser", responses=replies(204, None))
+    def delete(self, request: Request, name: str) -> Response:
+        """Someone who signs in through OIDC comes back at their next sign-in; disable them instead."""
+        users.delete(name)
+        return Response(status=204)
+
+
+class Audit(APIView):
+    @list_route("listAudit", AuditQuery, AuditView)
+    def get(self, request: Request) -> Response:
+        """Newest first."""
+        query = query_as(AuditQuery, request)
+        filters = {
+            **query.model_dump(include={"actor", "namespace", "outcome"}),
+            "action__icontains": query.action,
+            "target__startswith": query.target,
+            "at__gte": query.since and query.since.timestamp(),
+            "at__lt": query.until and query.until.timestamp(),
+        }
+        entries = AuditEntry.objects.filter(**{key: it for key, it in filters.items() if it is not None})
+        return paged(request, query, entries, "-pk", AuditView.show)
+
+
+routes: list[URLPattern] = [
+    path("tokens", Tokens.as_view()),
+    path("tokens/<str:name>", NamedTokens.as_view()),
+    path("users", Users.as_view()),
+    path("users/<str:name>", OneUser.as_view()),
+    path("audit", Audit.as_view()),
+]

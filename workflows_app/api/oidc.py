@@ -1,0 +1,100 @@
+"""Signing in through an OpenID Connect provider: the authorization code flow, with PKCE, state and nonce."""
+
+import logging
+from functools import cache
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_GET
+
+from workflows_app import config
+from workflows_app.api import auditing
+from workflows_app.api.authentication import open_session
+from workflows_app.api.problems import problem
+from workflows_app.config import access
+from workflows_app.services import users
+
+log = logging.getLogger(__name__)
+CALLBACK = "signin/oidc/callback"
+_RETURN_TO = "return_to"
+_NOT_SET_UP = "OIDC sign-in is not set up: see PULLCORD_OIDC_ISSUER."
+
+
+@cache
+def _provider() -> Any:
+    # Imported here, since every local command loads the routes.
+    from authlib.integrations.django_client import OAuth
+
+    oidc = access.OIDC
+    assert oidc
+    registry: Any = OAuth()
+    return registry.register(
+        "provider",
+        client_id=oidc.client_id,
+        client_secret=oidc.client_secret or None,
+        server_metadata_url=f"{oidc.issuer.rstrip('/')}/.well-known/openid-configuration",
+        client_kwargs={"scope": oidc.scopes, "code_challenge_method": "S256", "default_timeout": 10},
+    )
+
+
+def _claims(request: HttpRequest, oidc: access.Oidc) -> dict[str, Any]:
+    issuers = [oidc.issuer.rstrip("/"), f"{oidc.issuer.rstrip('/')}/"]
+    token = _provider().authorize_access_token(request, claims_options={"iss": {"values": issuers}})
+    if "id_token" not in token:
+        raise ValueError("the provider sent no ID token")
+    claims = dict(token["userinfo"])
+    if oidc.groups_claim not in claims and "userinfo_endpoint" in _provider().load_server_metadata():
+        return {**_provider().userinfo(token=token), **claims}
+    return claims
+
+
+def _turned_away(request: HttpRequest, why: str, detail: str) -> HttpResponse:
+    """The page is told only a word, so that no link can put a text of its own there."""
+    outcome = "failed" if why == "failed" else "denied"
+    auditing.note(request, action=f"GET {request.path}", outcome=outcome, detail=detail)
+    return HttpResponseRedirect(f"/?oidc={why}")
+
+
+def _failed(request: HttpRequest, error: Exception) -> HttpResponse:
+    log.warning("OIDC sign-in failed: %.500r", error)
+    return _turned_away(request, "failed", f"{type(error).__name__}: {error}")
+
+
+@require_GET
+def begin(request: HttpRequest) -> HttpResponse:
+    if access.OIDC is None:
+        return problem(404, _NOT_SET_UP)
+    wanted = request.GET.get("next", "")
+    is_ours = wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, None)
+    callback = (
+        f"{config.PUBLIC_URL}/{CALLBACK}" if config.PUBLIC_URL else request.build_absolute_uri(f"/{CALLBACK}")
+    )
+    try:
+        response: HttpResponse = _provider().authorize_redirect(request, callback)
+    except Exception as error:  # the provider may be away, or answer with anything
+        return _failed(request, error)
+    request.session.clear_expired()
+    request.session[_RETURN_TO] = wanted if is_ours else "/"
+    return response
+
+
+@require_GET
+def finish(request: HttpRequest) -> HttpResponse:
+    if access.OIDC is None:
+        return problem(404, _NOT_SET_UP)
+    if request.GET.get("error") == "access_denied":
+        return _turned_away(request, "denied", "The provider did not grant access.")
+    try:
+        claims = _claims(request, access.OIDC)
+    except Exception as error:
+        return _failed(request, error)
+    try:
+        user = users.for_claims(claims, access.OIDC)
+    except users.OidcRefusal as refusal:
+        auditing.note(request, target=refusal.name)
+        return _turned_away(request, refusal.obstacle, str(refusal))
+    wanted = request.session.get(_RETURN_TO, "/")
+    auditing.note(request, action=f"GET {request.path}")
+    open_session(request, user)
+    return HttpResponseRedirect(wanted)

@@ -1,0 +1,37 @@
+"""Limits the guessing of passwords. Attempts are stored, so the limit holds across processes and restarts."""
+
+import math
+import time
+
+from workflows_app.config import access
+from workflows_app.core.durations import format_duration
+from workflows_app.models.access import SignInAttempt
+from workflows_app.services.database import lock_installation, writing
+from workflows_app.services.digests import keyed_digest
+from workflows_app.services.errors import TooManyAttempts
+
+# Several people may share an address.
+_NAMES_PER_ADDRESS = 10
+
+
+def admit(name: str, address: str) -> None:
+    """The attempt counts as failed until it is forgiven, so that guesses sent at once gain nothing."""
+    now, digest, attempts = time.time(), keyed_digest(name), SignInAttempt.objects.order_by("-at")
+    with writing():
+        lock_installation()
+        attempts.filter(at__lte=now - access.SIGN_IN_WINDOW_SECONDS).delete()
+        for earlier, most in (
+            (attempts.filter(name_digest=digest), access.SIGN_IN_ATTEMPTS),
+            (attempts.filter(address=address), access.SIGN_IN_ATTEMPTS * _NAMES_PER_ADDRESS),
+        ):
+            if oldest := earlier[most - 1 :].first():
+                seconds = math.ceil(oldest.at + access.SIGN_IN_WINDOW_SECONDS - now)
+                raise TooManyAttempts(
+                    f"Too many sign-ins have failed. Try again in {format_duration(seconds)}.", seconds
+                )
+        attempts.create(name_digest=digest, address=address, at=now)
+
+
+def forgive(name: str) -> None:
+    with writing():
+        SignInAttempt.objects.filter(name_digest=keyed_digest(name)).delete()
