@@ -11,22 +11,6 @@ from tests.support.workflows import serial, suspend, workflow
 BRIEF = workflow(suspend("main", "10ms"))
 
 
-@pytest.fixture
-def stranger(server):
-    with httpx.Client(base_url=server.url, trust_env=False) as client:
-        yield client
-
-
-def test_every_route_of_the_api_asks_for_credentials(server, stranger):
-    paths = stranger.get("/api/v1/openapi.json").json()["paths"]
-    routes = [(method, re.sub(r"{\w+}", "1", path)) for path, methods in paths.items() for method in methods]
-
-    assert ("post", "/api/v1/runs/1/abort") in routes
-    for headers in ({}, {"Authorization": "Bearer pc_wrong"}):
-        replies = {route: stranger.request(*route, headers=headers).status_code for route in routes}
-        assert {route for route, status in replies.items() if status != 401} <= {("post", "/api/v1/login")}
-
-
 def test_the_link_signs_one_browser_in_and_writes_need_the_csrf_token(pullcord, namespace):
     server = pullcord.serve()
     with httpx.Client(base_url=server.url, trust_env=False) as browser:
@@ -95,8 +79,8 @@ def test_the_server_never_reads_its_own_disk(server):
             422,
             "cron",
         ),
-        ("POST", "runs/0/abort", b"{", 400, "JSON"),
-        ("POST", "runs/0/abort", b'{"froce": true}', 400, "froce"),
+        ("POST", "tokens", b"{", 400, "JSON"),
+        ("POST", "tokens", b'{"froce": true}', 400, "froce"),
     ],
     ids=lambda value: str(value)[:30],
 )

@@ -6,7 +6,7 @@ from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 
 from workflows_app.api import auditing
-from workflows_app.api.authentication import principal_of
+from workflows_app.api.authentication import principal_of, visible_runs
 from workflows_app.core.access.principal import EVERYWHERE, Role, format_roles
 from workflows_app.services import queries
 from workflows_app.services.errors import NotAllowed
@@ -32,7 +32,7 @@ class ByRole(BasePermission):
             return False
         role = Role.VIEWER if request.method in SAFE_METHODS else Role.OPERATOR
         if "id" in view.kwargs:
-            run = queries.find_run(view.kwargs["id"], principal_of(request))
+            run = queries.find_run(view.kwargs["id"], visible_runs(request))
             # The view gets the whole id, since a prefix may also fit a run that the caller must not know of.
             view.kwargs["id"] = str(run.id)
             auditing.note(request, target=str(run.id))

@@ -13,6 +13,8 @@ from workflows_app.core.engine.plan import explain_invalid
 from workflows_app.core.language.problems import InvalidWorkflow
 from workflows_app.core.objects import Json
 from workflows_app.models import Run
+from workflows_app.services import database
+from workflows_app.services.capacity import AtCapacity
 from workflows_app.services.errors import (
     BadRequest,
     CannotRunHere,
@@ -74,9 +76,9 @@ def handle(error: Exception, context: object) -> JsonResponse:
         if isinstance(error, kind):
             return problem(status, str(error))
     match error:
-        case TooManyAttempts():
+        case TooManyAttempts() | AtCapacity():
             response = problem(429, str(error))
-            response["Retry-After"] = error.seconds
+            response["Retry-After"] = error.retry_after_seconds
             return response
         case APIException():
             return problem(error.status_code, str(error.detail))
@@ -89,6 +91,6 @@ def handle(error: Exception, context: object) -> JsonResponse:
         case ClusterError():
             return problem(503, f"The cluster cannot be used: {error}")
         case DatabaseError():
-            return problem(503, f"The database cannot be used: {error}")
+            return problem(503, f"The database cannot be used: {database.explain(error)}")
     log.error("a request failed", exc_info=error)
     return problem(500, "pullcord failed unexpectedly; its log has the details.")

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from django.db.models import Q
 from drf_spectacular.utils import OpenApiParameter, extend_schema
-from pydantic import Field, FiniteFloat
+from pydantic import Field
 from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -20,13 +20,14 @@ from workflows_app.api.permissions import require
 from workflows_app.api.problems import FileError, Problem, errors_of
 from workflows_app.api.requests import Input, Text, body_as, parameters_of, query_as, raw_body
 from workflows_app.core.access.principal import Role
+from workflows_app.core.comparison import Baseline
 from workflows_app.core.engine.state import Phase
 from workflows_app.core.fields import Duration
 from workflows_app.core.language import loader
 from workflows_app.core.language.problems import InvalidWorkflow
 from workflows_app.core.templates.workflow import Definition
 from workflows_app.models import Run
-from workflows_app.services import control, queries, runtime, submit, workflows
+from workflows_app.services import comparisons, control, queries, runtime, submit, workflows
 from workflows_app.services.errors import BadRequest, NotAllowed
 from workflows_app.services.plans import plan_of
 from workflows_app.services.views import RunView, View, show_run
@@ -56,8 +57,8 @@ class Submission(Input):
     """Instead of `source`: a stored workflow, whose head revision is run."""
     namespace: str | None = None
     parameters: dict[str, Any] = Field(default_factory=dict)
-    baseline: dict[Text, dict[Text, FiniteFloat]] | None = None
-    """Metrics to compare the run's with, by step and name. A regression fails the run."""
+    baseline: str | Baseline | None = None
+    """An earlier run's id, or its metrics. A regression against it fails the run."""
 
 
 class WaitQuery(View):
@@ -167,8 +168,8 @@ class Runs(APIView):
         key = request.headers.get("Idempotency-Key", "")
         # Tokens of one name may have different namespaces, and none may be given another's run.
         key = key and f"{given.namespace}/{key}"
-        by = principal_of(request)
-        run = submit.submit(definition, given.parameters, given.namespace, by, key, baseline=given.baseline)
+        by, baseline = principal_of(request), comparisons.baseline_of(given.baseline, visible_runs(request))
+        run = submit.submit(definition, given.parameters, given.namespace, by, key, baseline)
         auditing.note(request, target=str(run.id), detail=run.name)
         return created(run)
 

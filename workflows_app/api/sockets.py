@@ -150,7 +150,7 @@ class EventsFeed(_Feed):
     """One run's events after `?after=`. With `?batch=true`, each frame is a list of all that are ready."""
 
     def open(self, viewer: Principal) -> str:
-        self._run_id = queries.find_run(self.scope["url_route"]["kwargs"]["id"], viewer).id
+        self._run_id = queries.find_run(self.scope["url_route"]["kwargs"]["id"], queries.runs_for(viewer)).id
         self._after = min(int(self.option("after") or 0), 2**62)
         self._quiet_since = time.monotonic()
         return live.group_of(self._run_id)

@@ -82,7 +82,10 @@ class Client:
         if response.is_success:
             return document
         detail = document.get("detail") or f"HTTP {response.status_code}"
-        raise ServerAway(detail) if response.is_server_error else CommandFailed(detail, Exit.INVALID)
+        if response.is_server_error:
+            raise ServerAway(detail)
+        is_busy = response.status_code == httpx.codes.TOO_MANY_REQUESTS
+        raise CommandFailed(detail, Exit.UNREACHABLE if is_busy else Exit.INVALID)
 
     def each(self, path: str, **query: Any) -> Iterator[Json]:
         while True:

@@ -30,6 +30,6 @@ class NotSignedIn(Refusal):
 
 
 class TooManyAttempts(Refusal):
-    def __init__(self, message: str, seconds: int) -> None:
+    def __init__(self, message: str, retry_after_seconds: int) -> None:
         super().__init__(message)
-        self.seconds = seconds
+        self.retry_after_seconds = retry_after_seconds

@@ -13,7 +13,7 @@ from workflows_app.cluster.errors import ClusterError
 from workflows_app.core.access.principal import EVERYWHERE, Principal, Role
 from workflows_app.core.objects import Json
 from workflows_app.models import Event, Log, ManagedResource, Node, Run, Settlement
-from workflows_app.services import live, runtime
+from workflows_app.services import live, runtime, shutdown
 from workflows_app.services.errors import BadRequest, Missing
 from workflows_app.services.keeper import evidence
 from workflows_app.services.plans import redactor_of
@@ -32,9 +32,9 @@ def runs_for(viewer: Principal) -> QuerySet[Run]:
     return Run.objects.filter(in_sight(viewer, "home_namespace"))
 
 
-def find_run(id_or_prefix: str, viewer: Principal | None = None) -> Run:
-    """To a viewer, a run that they may not see is like one that does not exist."""
-    runs = runs_for(viewer) if viewer else Run.objects.all()
+def find_run(id_or_prefix: str, among: QuerySet[Run] | None = None) -> Run:
+    """A run that is not among those given is like one that does not exist, also where a prefix fits it."""
+    runs = Run.objects.all() if among is None else among
     digits = id_or_prefix.replace("-", "").lower()
     matches: list[Run] = []
     if re.fullmatch(r"[0-9a-f]{1,32}", digits):
@@ -53,6 +53,8 @@ def wait_for(run_id: UUID, seconds: float, look: Callable[[], Found]) -> Found:
         return look()
     with live.listening(live.group_of(run_id)) as news:
         while not (found := look()) and (left := deadline - time.monotonic()) > 0:
+            if shutdown.begun.is_set():
+                break
             news.wait(left)
     return found
 
