@@ -15,6 +15,30 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name='AuditEntry',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('at', models.FloatField(db_index=True)),
+                ('actor', models.CharField(db_index=True, max_length=128)),
+                ('via', models.CharField(max_length=16)),
+                ('address', models.CharField(default='', max_length=64)),
+                ('action', models.CharField(max_length=200)),
+                ('namespace', models.CharField(default='', max_length=63)),
+                ('target', models.CharField(default='', max_length=300)),
+                ('outcome', models.CharField(max_length=16)),
+                ('status', models.PositiveSmallIntegerField(null=True)),
+                ('detail', models.TextField(default='')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='DeletedRun',
+            fields=[
+                ('id', models.UUIDField(primary_key=True, serialize=False)),
+                ('home_namespace', models.CharField(max_length=63)),
+                ('at', models.FloatField(db_index=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name='Heartbeat',
             fields=[
                 ('id', models.CharField(max_length=32, primary_key=True, serialize=False)),
@@ -65,17 +89,48 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='SignInAttempt',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name_digest', models.CharField(max_length=64)),
+                ('address', models.CharField(max_length=64)),
+                ('at', models.FloatField(db_index=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name='Token',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('name', models.CharField(max_length=128)),
+                ('roles', models.JSONField(default=dict)),
+                ('created_at', models.FloatField()),
                 ('digest', models.CharField(max_length=64, unique=True)),
                 ('is_link', models.BooleanField(default=False)),
-                ('created_at', models.FloatField()),
+                ('created_by', models.CharField(default='', max_length=128)),
                 ('expires_at', models.FloatField(null=True)),
                 ('used_at', models.FloatField(null=True)),
                 ('revoked_at', models.FloatField(null=True)),
             ],
+            options={
+                'abstract': False,
+            },
+        ),
+        migrations.CreateModel(
+            name='User',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('roles', models.JSONField(default=dict)),
+                ('created_at', models.FloatField()),
+                ('name', models.CharField(max_length=128, unique=True)),
+                ('password', models.CharField(default='', max_length=256)),
+                ('subject', models.CharField(max_length=64, null=True, unique=True)),
+                ('disabled', models.BooleanField(default=False)),
+                ('generation', models.PositiveIntegerField(default=0)),
+                ('signed_in_at', models.FloatField(null=True)),
+            ],
+            options={
+                'abstract': False,
+            },
         ),
         migrations.CreateModel(
             name='Run',
