@@ -73,6 +73,7 @@ class Fanout:
             child.reason, child.message = "Waiting", self._waits_for(position, children)
         if self._dependencies:
             for position, needs in enumerate(self._dependencies.needs):
+                self._child(position).depends_on = [tally.first + need for need in needs]
                 if not needs:
                     self._launch(self._child(position))
         self._advance()

@@ -145,6 +145,7 @@ class NodeState(BaseModel):
     parent: int | None
     path: str  # the numbers from the root down to this node, each followed by "/"
     position: int = 0
+    depends_on: list[int] = Field(default_factory=list)  # in a DAG: the siblings that it waits for
     template: str
     type: str
     namespace: str

@@ -65,7 +65,7 @@ class Step:
 
     def store(self) -> None:
         if self.node.phase.is_final:
-            self.node.memory, self.node.rendered = {}, None
+            self.node.memory = {}
         else:
             self.node.memory |= {name: kept.model_dump(mode="json") for name, kept in self._memories.items()}
         self.node.wake_at = min(self.node.control.timers.values(), default=None)
