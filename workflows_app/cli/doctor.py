@@ -2,4 +2,63 @@
 
 import typer
 
+from workflows_app.cli import options, startup, terminal
+from workflows_app.cli.exits import CommandFailed, Exit
+from workflows_app.core.objects import Json
+
 app = typer.Typer()
+# Runs go on without these.
+_DISPENSABLE = ("watchers",)
+
+
+def _as_the_server_sees_it(url: str) -> list[Json]:
+    from workflows_app.cli.client import Client
+
+    try:
+        parts = Client.remote(url).call("GET", "status")["parts"]
+    except CommandFailed as error:
+        return [{"name": "server", "result": "failed", "message": str(error)}]
+    return [
+        {"name": "server", "result": "ok", "message": url},
+        *(
+            {
+                "name": part["name"],
+                "result": "ok" if part["ok"] else "warning" if part["name"] in _DISPENSABLE else "failed",
+                "message": f"{part['message']} {part['detail']}".strip(),
+            }
+            for part in parts
+        ),
+    ]
+
+
+def _from_here(namespace: str | None, context: str | None) -> list[Json]:
+    from workflows_app.cli.cluster_choice import use_cluster
+
+    startup.set_up_django()
+    from workflows_app.services import diagnosis
+
+    use_cluster(context, sandbox=False)
+    return [finding._asdict() for finding in diagnosis.examine(namespace)]
+
+
+@app.command()
+def doctor(
+    namespace: options.Namespace = None,
+    context: options.KubeContext = None,
+    output: options.Output = options.Format.TEXT,
+) -> None:
+    """Check the database, the broker, the cluster and the permissions in a namespace."""
+    from workflows_app.cli.client import server_url
+
+    url = server_url()
+    if url and (namespace or context):
+        advice = "run `pullcord doctor` where the server runs, without PULLCORD_URL"
+        raise CommandFailed(f"To check a namespace or a context, {advice}.", Exit.INVALID)
+    checks = _as_the_server_sees_it(url) if url else _from_here(namespace, context)
+    ok = all(check["result"] != "failed" for check in checks)
+    if output is options.Format.JSON:
+        terminal.say_json({"ok": ok, "checks": checks})
+    else:
+        rows = [[check["name"], check["result"], terminal.one_line(check["message"])] for check in checks]
+        terminal.say(terminal.table([["CHECK", "RESULT", "DETAILS"], *rows]))
+    raise typer.Exit(Exit.SUCCEEDED if ok else Exit.UNREACHABLE)

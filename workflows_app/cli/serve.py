@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from ipaddress import ip_address
 from typing import Annotated
 
 import typer
@@ -131,11 +132,13 @@ def serve(
     """Serve the dashboard and the API, and drive runs, in one process."""
     with _only_server_of_this_home(), _listen(host, port) as listener:
         startup.open_database()
+        from workflows_app import config
         from workflows_app.cli.client import local_user
         from workflows_app.cli.demo import start_examples
         from workflows_app.services import heartbeat, runtime, tokens
 
-        with startup.on_cluster(context, one_shot=False, sandbox=sandbox or demo, node=node):
+        shared = bool(config.PUBLIC_URL) or not ip_address(listener.getsockname()[0]).is_loopback
+        with startup.on_cluster(context, one_shot=False, sandbox=sandbox or demo, node=node, shared=shared):
             _name_the_cluster()
             signals = _Signals()
             with (
@@ -169,7 +172,7 @@ def _production_role(context: str | None) -> Iterator[_Signals]:
     # As a container's first process, it would otherwise ignore this while it starts.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     startup.open_database()
-    with startup.on_cluster(context, one_shot=False):
+    with startup.on_cluster(context, one_shot=False, shared=True):
         _name_the_cluster()
         yield _Signals()
 

@@ -58,7 +58,7 @@ def open_database() -> None:
 
 @contextmanager
 def on_cluster(
-    context: str | None, one_shot: bool, sandbox: bool = False, node: str | None = None
+    context: str | None, one_shot: bool, sandbox: bool = False, node: str | None = None, shared: bool = False
 ) -> Iterator[None]:
     from workflows_app.sandbox.control import Sandbox
     from workflows_app.services import abandoned, runtime, sweep
@@ -73,7 +73,9 @@ def on_cluster(
             if sandbox
             else None
         )
-        me = runtime.use(runtime.Runtime(kubeconfig, context, sandboxed=sandbox, one_shot=one_shot))
+        me = runtime.use(
+            runtime.Runtime(kubeconfig, context, sandboxed=sandbox, one_shot=one_shot, shared=shared)
+        )
         # With a database that several homes share, another sandbox's runs may well be alive.
         if sandbox and not os.environ.get("DATABASE_URL"):
             abandoned.end_runs_of_earlier_sandboxes(me.cluster_id)

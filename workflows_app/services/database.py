@@ -19,6 +19,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from workflows_app import environment, logs
 from workflows_app.models import Installation, Run
+from workflows_app.models.installation import Heartbeat
 
 log = logging.getLogger(__name__)
 # SQLite's own way of waiting for its one writer is to sleep and look again; a lock hands over at once.
@@ -128,6 +129,12 @@ def _sole_migrator() -> Iterator[None]:
             yield
         finally:
             connection.cursor().execute("SELECT pg_advisory_unlock(hashtext('pullcord.migrate'))")
+
+
+def try_a_write() -> None:
+    """A replica or a full disk still answers reads."""
+    with writing():
+        Heartbeat(id="write-check", roles=[], expires_at=time.time()).save()
 
 
 def prepare() -> None:

@@ -16,6 +16,7 @@ class Runtime:
     context: str | None = None
     sandboxed: bool = False
     one_shot: bool = False  # it drives only the runs it owns
+    shared: bool = False  # other people than the one at this machine can use it
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @cached_property
