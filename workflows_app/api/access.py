@@ -1,6 +1,6 @@
 """Users, tokens and the audit log, which are all for admins."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from django.urls import URLPattern, path
 from drf_spectacular.utils import extend_schema
@@ -77,7 +77,8 @@ class UserChange(Input):
 
 class UserView(View):
     name: str
-    via: Literal["password", "oidc"]
+    oidc: bool
+    """Whether they sign in through OIDC: then they have no password, and their groups give their roles."""
     roles: Roles
     disabled: bool
     created_at: Moment
@@ -114,7 +115,7 @@ class AuditView(View):
 
 
 def _show_user(user: User) -> Json:
-    return UserView.show({**vars(user), "via": "oidc" if user.subject else "password"})
+    return UserView.show({**vars(user), "oidc": bool(user.subject)})
 
 
 class Tokens(APIView):

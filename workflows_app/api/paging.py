@@ -25,7 +25,11 @@ class PageQuery(View):
 def page_of(item: type[View]) -> type[View]:
     results: Any = list[item]  # type: ignore[valid-type]
     name = f"{item.__name__.removesuffix('View')}Page"
-    return create_model(name, __base__=View, results=(results, ...), next=(str | None, ...))
+    # Otherwise pydantic searches the whole stack for the source of a class that has none.
+    options = {"use_attribute_docstrings": False}
+    return create_model(
+        name, __base__=View, __cls_kwargs__=options, results=(results, ...), next=(str | None, ...)
+    )
 
 
 def link_with(request: Request, **changes: object) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, TypeVar
 
+from django.utils.functional import SimpleLazyObject
 from drf_spectacular.utils import OpenApiParameter
 from pydantic import AfterValidator, ConfigDict, Field
 from rest_framework.exceptions import APIException
@@ -59,8 +60,7 @@ def _plain(field: Json, definitions: Json) -> Json:
     return {key: value for key, value in {**named, **schema}.items() if key not in ("title", "description")}
 
 
-def parameters_of(kind: type[View]) -> list[Any]:
-    """A query's fields, for the OpenAPI document."""
+def _parameters(kind: type[View]) -> list[OpenApiParameter]:
     schema = kind.model_json_schema()
     return [
         OpenApiParameter(
@@ -71,3 +71,8 @@ def parameters_of(kind: type[View]) -> list[Any]:
         )
         for name, field in schema["properties"].items()
     ]
+
+
+def parameters_of(kind: type[View]) -> Any:
+    """A query's fields, for the OpenAPI document. They are worked out late: every command loads the views."""
+    return SimpleLazyObject(lambda: _parameters(kind))

@@ -71,7 +71,7 @@ def _table(users: list[Json]) -> str:
         [
             user["name"],
             roles_cell(user),
-            user["via"],
+            "oidc" if user["oidc"] else "password",
             "disabled" if user["disabled"] else "enabled",
             user["signedInAt"] or "never",
         ]
