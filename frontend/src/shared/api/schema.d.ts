@@ -814,7 +814,7 @@ export interface components {
              */
             actor: string;
             /** Via */
-            via: components["schemas"]["ViaBc6Enum"];
+            via: components["schemas"]["ViaEnum"];
             /** Address */
             address: string;
             /**
@@ -1838,7 +1838,7 @@ export interface components {
             /** User */
             user: string;
             /** Via */
-            via: components["schemas"]["ViaBc6Enum"];
+            via: components["schemas"]["ViaEnum"];
             /**
              * Roles
              * @description By namespace; `*` stands for all of them.
@@ -1983,8 +1983,11 @@ export interface components {
         UserView: {
             /** Name */
             name: string;
-            /** Via */
-            via: components["schemas"]["UserViewViaEnum"];
+            /**
+             * Oidc
+             * @description Whether they sign in through OIDC: then they have no password, and their groups give their roles.
+             */
+            oidc: boolean;
             /** Roles */
             roles: {
                 [key: string]: components["schemas"]["Role"];
@@ -1999,8 +2002,6 @@ export interface components {
             /** Signedinat */
             signedInAt: string | null;
         };
-        /** @enum {string} */
-        UserViewViaEnum: "password" | "oidc";
         /** Validation */
         Validation: {
             /** Valid */
@@ -2011,7 +2012,7 @@ export interface components {
             warnings: string[];
         };
         /** @enum {string} */
-        ViaBc6Enum: "token" | "link" | "password" | "oidc" | "local" | "anonymous";
+        ViaEnum: "token" | "link" | "password" | "oidc" | "local" | "anonymous";
         /** WorkflowPage */
         WorkflowPage: {
             /** Results */
