@@ -72,13 +72,6 @@ def test_the_server_never_reads_its_own_disk(server):
         ("POST", "runs", b"#" * (6 << 20), 400, "PULLCORD_MAX_FILE_BYTES"),
         ("POST", "runs?p=x", json.dumps(BRIEF), 400, "name=value"),
         ("POST", "runs?namespace=../x", json.dumps(BRIEF), 400, "cannot be a namespace"),
-        (
-            "POST",
-            "runs",
-            json.dumps({**BRIEF, "spec": {**BRIEF["spec"], "cron": {"schedule": "@daily"}}}),
-            422,
-            "cron",
-        ),
         ("POST", "tokens", b"{", 400, "JSON"),
         ("POST", "tokens", b'{"froce": true}', 400, "froce"),
     ],

@@ -94,6 +94,7 @@ def _submission(request: Request) -> tuple[bytes | str, Submission]:
         submission = Submission.model_validate(wrapper)
         source = submission.source
     submission.namespace = request.query_params.get("namespace") or submission.namespace
+    submission.baseline = request.query_params.get("baseline") or submission.baseline
     for assignment in request.query_params.getlist("p"):
         name, is_assignment, value = assignment.partition("=")
         if not is_assignment:
@@ -159,6 +160,7 @@ class Runs(APIView):
         request=FILE_BODY,
         parameters=[
             *FILE_QUERY,
+            OpenApiParameter("baseline", str, description="An earlier run's id."),
             OpenApiParameter("Idempotency-Key", str, "header", description="A repeat gives the same run."),
         ],
         responses=replies(201, RunView),
@@ -184,11 +186,10 @@ class Validate(APIView):
     def post(self, request: Request) -> Response:
         """Checks a file as `pullcord lint` does."""
         try:
-            definition, _ = submitted(request)
+            submitted(request)
         except InvalidWorkflow as invalid:
             return Response({"valid": False, "errors": errors_of(invalid), "warnings": []})
-        warnings = [f"this release cannot run {feature}" for feature in loader.unsupported(definition)]
-        return Response({"valid": True, "errors": [], "warnings": warnings})
+        return Response({"valid": True, "errors": [], "warnings": []})
 
 
 class OneRun(APIView):
