@@ -2484,6 +2484,8 @@ export interface operations {
     startRun: {
         parameters: {
             query?: {
+                /** @description An earlier run's id. */
+                baseline?: string;
                 namespace?: string;
                 /** @description A parameter, as name=value. */
                 p?: string[];
