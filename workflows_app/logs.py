@@ -43,6 +43,14 @@ class Formatter(logging.Formatter):
         return f"{line}\n{entry['traceback']}".rstrip()
 
 
+def _without_traceback(record: logging.LogRecord) -> bool:
+    """For libraries that print one each time they find Redis away."""
+    if record.exc_info:
+        record.msg, record.args = f"{record.getMessage()} ({record.exc_info[1]!r})", None
+        record.exc_info = None
+    return True
+
+
 def notice(text: str) -> str:
     """What a service prints whatever the level, in a form that the reader of its log can take."""
     record = logging.LogRecord("workflows_app", logging.INFO, "", 0, text, None, None)
@@ -61,5 +69,7 @@ LOGGING = {
         "django": {"level": "WARNING", "handlers": []},
         "django.request": {"level": "ERROR"},
         "urllib3": {"level": "ERROR"},
+        "channels_redis.pubsub": {"filters": [_without_traceback]},
+        "celery.worker.consumer.consumer": {"filters": [_without_traceback]},
     },
 }
