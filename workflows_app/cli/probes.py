@@ -2,6 +2,8 @@
 
 import socket
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
@@ -39,8 +41,13 @@ class _Server(ThreadingHTTPServer):
         """A prober that hangs up early is no failure of ours."""
 
 
-def serve_on(listener: socket.socket) -> None:
+@contextmanager
+def served_on(listener: socket.socket) -> Iterator[None]:
     server = _Server(listener.getsockname()[:2], _Probes, bind_and_activate=False)
     server.socket.close()
     server.socket = listener
-    threading.Thread(target=server.serve_forever, name="probes", daemon=True).start()
+    threading.Thread(target=server.serve_forever, args=(0.1,), name="probes", daemon=True).start()
+    try:
+        yield
+    finally:
+        server.shutdown()

@@ -7,7 +7,7 @@ import socket
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from ipaddress import ip_address
 from typing import Annotated
 
@@ -199,14 +199,14 @@ def web(
 
 
 def _run_in_the_background(role: str, host: str, port: int | None, context: str | None) -> None:
-    with _production_role(context) as signals:
-        from workflows_app.cli import probes
+    from workflows_app.cli import probes
 
-        listener = None if port is None else _listen(host, port)
+    with _production_role(context) as signals, ExitStack() as stack:
+        if port is not None:
+            listener = _listen(host, port)
+            stack.enter_context(probes.served_on(listener))
+            _tell(f"Health and metrics are at {_address_of(listener)}")
         with startup.engine(role == "worker", role == "watcher", signals.hurry), _beating_as(role):
-            if listener:
-                probes.serve_on(listener)
-                _tell(f"Health and metrics are at {_address_of(listener)}")
             _tell(f"The {role} is running.")
             signals.wait()
 

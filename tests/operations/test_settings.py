@@ -1,0 +1,18 @@
+import re
+
+from tests.support.product import ROOT
+
+NAME = r"\bPULLCORD_[A-Z]+(?:_[A-Z]+)*\b"
+
+
+def names_in(files):
+    return {name for file in files for name in re.findall(NAME, file.read_text())}
+
+
+def test_every_setting_is_in_the_settings_page_or_in_one_that_it_links():
+    page = ROOT / "docs/settings.md"
+    linked = [page.with_name(name) for name in re.findall(r"\]\((\w+\.md)", page.read_text())]
+    used = names_in((ROOT / "workflows_app").rglob("*.py"))
+
+    assert "PULLCORD_LEASE" in used
+    assert used - names_in([page, *linked]) == set()
