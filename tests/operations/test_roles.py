@@ -41,7 +41,7 @@ def terminate(process):
 
 
 def call(name, url):
-    return step(name, "Call", call={"http": {"url": url}})
+    return step(name, "Call", call={"http": {"url": url}, "timeoutSeconds": 600})
 
 
 def test_the_life_of_an_installation(pullcord, namespace, site):

@@ -77,6 +77,7 @@ def _web_server(listener: socket.socket, stop: threading.Event) -> Iterator[str]
     from django.utils.module_loading import import_string
 
     from workflows_app import config
+    from workflows_app.config.operations import TRUSTED_PROXIES
     from workflows_app.services import live
 
     get_resolver().reverse_dict  # noqa: B018  Loads the views now, so that the first request is not slow.
@@ -84,6 +85,7 @@ def _web_server(listener: socket.socket, stop: threading.Event) -> Iterator[str]
         import_string(config.ASGI_APPLICATION),
         lifespan="off",
         log_config=None,
+        forwarded_allow_ips=TRUSTED_PROXIES,
         timeout_graceful_shutdown=_LONGEST_REQUEST_WAIT_SECONDS,
     )
     setup.load()
@@ -150,7 +152,7 @@ def serve(
                     terminal.warn("The sandbox's nodes are simulated: no container really runs.")
                 if demo:
                     start_examples()
-                link = f"{address}/signin?code={tokens.create(local_user(), is_link=True)}"
+                link = f"{address}/signin?code={tokens.create_link(local_user())}"
                 _tell(f"pullcord is at {address}\nSign in with this link, which works once: {link}")
                 signals.wait()
             _say_what_is_left()

@@ -45,10 +45,6 @@ def create_link(name: str) -> str:
     return issue(Principal.admin(name), name, LINK_SECONDS, is_link=True)[1]
 
 
-def create(name: str, is_link: bool) -> str:
-    return create_link(name)
-
-
 def for_secret(secret: str) -> Token | None:
     return _valid().filter(digest=_digest(secret), is_link=False).first()
 
