@@ -14,12 +14,12 @@ async def _refuse(scope: Any, receive: Any, send: Any) -> None:
 
 _route: Any = path
 _fallback: Any = re_path
-_sockets = [
+SOCKETS = [
     _route("ws/v1/runs", RunsFeed.as_asgi()),
     _route("ws/v1/runs/<str:id>", EventsFeed.as_asgi()),
     _fallback(r"", _refuse),
 ]
 
 application = ProtocolTypeRouter(
-    {"http": get_asgi_application(), "websocket": CookieMiddleware(URLRouter(_sockets))}
+    {"http": get_asgi_application(), "websocket": CookieMiddleware(URLRouter(SOCKETS))}
 )

@@ -68,24 +68,35 @@ class Client:
     def connect(cls) -> Self:
         return cls.remote(url) if (url := server_url()) else cls.local()
 
-    def call(self, method: str, path: str, body: Json | None = None, **query: Any) -> Json:
-        params = {name: value for name, value in query.items() if value is not None} or None
+    @staticmethod
+    def _document(response: httpx.Response) -> Json:
         try:
-            response = self._http.request(method, path, json=body, params=params)
             document: Json = response.json() if response.content else {}
-        except httpx.HTTPError as error:
-            raise ServerAway(f"The server at {server_url()} cannot be reached: {error}") from error
         except ValueError as error:
             raise ServerAway(
                 f"{server_url()} does not answer as pullcord does (HTTP {response.status_code})."
             ) from error
+        return document
+
+    def _send(self, method: str, path: str, body: Json | None, query: Json) -> httpx.Response:
+        params = {name: value for name, value in query.items() if value is not None} or None
+        try:
+            response = self._http.request(method, path, json=body, params=params)
+        except httpx.HTTPError as error:
+            raise ServerAway(f"The server at {server_url()} cannot be reached: {error}") from error
         if response.is_success:
-            return document
-        detail = document.get("detail") or f"HTTP {response.status_code}"
+            return response
+        detail = self._document(response).get("detail") or f"HTTP {response.status_code}"
         if response.is_server_error:
             raise ServerAway(detail)
         is_busy = response.status_code == httpx.codes.TOO_MANY_REQUESTS
         raise CommandFailed(detail, Exit.UNREACHABLE if is_busy else Exit.INVALID)
+
+    def call(self, method: str, path: str, body: Json | None = None, **query: Any) -> Json:
+        return self._document(self._send(method, path, body, query))
+
+    def text(self, path: str) -> str:
+        return self._send("GET", path, None, {}).text
 
     def each(self, path: str, **query: Any) -> Iterator[Json]:
         while True:
