@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from workflows_app.api.authentication import caller_of
+from workflows_app.api.authentication import caller_of, principal_of
 from workflows_app.api.permissions import AnyoneReads
 from workflows_app.api.requests import Input, Text, body_as
 from workflows_app.api.runs import FILE_BODY, FILE_QUERY, replies, submitted
@@ -45,7 +45,9 @@ class Plan(APIView):
     def post(self, request: Request) -> Response:
         """What a run would create, change and hit, and what is missing. Nothing is changed."""
         definition, given = submitted(request)
-        return Response(forecast.forecast(definition, given.parameters, given.namespace))
+        return Response(
+            forecast.forecast(definition, given.parameters, given.namespace, principal_of(request))
+        )
 
 
 class Halt(APIView):

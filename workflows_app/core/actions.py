@@ -40,6 +40,10 @@ class ServiceAddress:
     namespace: str
     name: str
 
+    @property
+    def host(self) -> str:
+        return f"{self.name}.{self.namespace}.svc"
+
 
 def service_named_by(url: str, namespace: str) -> ServiceAddress | None:
     """`shop`, `shop.ns.svc` and `shop.ns.svc.cluster.local` are Services; all else is left to DNS."""

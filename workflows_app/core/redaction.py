@@ -4,19 +4,27 @@ import base64
 import binascii
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from workflows_app.core.objects import Json
+from workflows_app.core.objects import Json, dig
 
 MASK = "***"
 # Masking shorter values would garble all text, and show what they are by what is missing.
-_SHORTEST = 4
+_SHORTEST, _SHORTEST_ENCODED = 4, 9
 # Messages cut long values short, so a start of this length is masked even without its end.
 _TELLING = 24
+_SECRET_FIELDS = ("data", "stringData")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def _inside_base64(raw: bytes) -> Iterator[str]:
+    """Its whole groups of three bytes, at each alignment: it may be encoded as part of a longer text."""
+    for rest in (raw, raw[1:], raw[2:]):
+        if len(rest) >= _SHORTEST_ENCODED:
+            yield base64.b64encode(rest[: len(rest) // 3 * 3]).decode()
 
 
 def _spellings(value: str) -> set[str]:
@@ -28,7 +36,10 @@ def _spellings(value: str) -> set[str]:
         value.strip(),
         *lines,
         encoded,
+        *_inside_base64(raw),
         json.dumps(value)[1:-1],
+        json.dumps(value, ensure_ascii=False)[1:-1],
+        repr(value)[1:-1],
         quote(raw, safe=""),
         quote_plus(raw),
     }
@@ -39,16 +50,62 @@ def _after_match(text: str, expected: str) -> str:
     return text[next((at for at, (a, b) in pairs if a != b), min(len(text), len(expected))) :]
 
 
-def values_of_secrets(manifests: Any) -> Iterator[str]:
-    for manifest in manifests if isinstance(manifests, list) else []:
-        if not isinstance(manifest, dict) or manifest.get("kind") != "Secret":
-            continue
-        for field in ("stringData", "data"):
-            entries = manifest.get(field)
-            for value in map(str, entries.values() if isinstance(entries, dict) else []):
-                yield value
-                with suppress(binascii.Error, ValueError):
-                    yield base64.b64decode(value, validate=True).decode() if field == "data" else value
+def _with_each(entries: Any, change: Callable[[Any], Any]) -> Any:
+    if isinstance(entries, dict):
+        return {key: _with_each(value, change) for key, value in entries.items()}
+    return None if entries is None else change(entries)
+
+
+def _changing_data(secret: Any, change: Callable[[Any], Any]) -> Any:
+    if not isinstance(secret, dict):
+        return secret
+    return {key: _with_each(item, change) if key in _SECRET_FIELDS else item for key, item in secret.items()}
+
+
+def _changing_operation(operation: Any, change: Callable[[Any], Any]) -> Any:
+    if dig(operation, "value") is None or str(operation.get("path")).startswith("/metadata"):
+        return operation
+    return {**operation, "value": _with_each(operation["value"], change)}
+
+
+def _changing_secrets(value: Any, change: Callable[[Any], Any]) -> Any:
+    """Any JSON, with `change` applied to each value of its Secret manifests and of its patches to Secrets."""
+    if isinstance(value, list):
+        return [_changing_secrets(item, change) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if value.get("kind") == "Secret":
+        return _changing_data(value, change)
+    if dig(value, "target", "kind") != "Secret":
+        return {key: _changing_secrets(item, change) for key, item in value.items()}
+    patch = dict(value)
+    if "merge" in patch:
+        patch["merge"] = _changing_data(patch["merge"], change)
+    if isinstance(patch.get("json"), list):
+        patch["json"] = [_changing_operation(operation, change) for operation in patch["json"]]
+    return patch
+
+
+def without_secret_values(value: Any) -> Any:
+    """They are masked however short they are."""
+    return _changing_secrets(value, lambda _: MASK)
+
+
+def secret_values_in(value: Any) -> list[Any]:
+    found: list[Any] = []
+    _changing_secrets(value, found.append)
+    return found
+
+
+def texts_of(value: Any) -> Iterator[str]:
+    """A Secret's value as text, and what it stands for if it is base64. An invalid one may be any JSON."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts_of(item)
+        return
+    yield str(value)
+    with suppress(binascii.Error, ValueError):
+        yield base64.b64decode(str(value), validate=True).decode()
 
 
 def without_secret_data(live: Json) -> Json:
@@ -78,18 +135,3 @@ class Redactor:
         if isinstance(value, list):
             return [self.json(item) for item in value]
         return MASK if str(value) in self._secrets else value
-
-
-def without_secret_values(value: Any) -> Any:
-    """Any JSON, with the values of the Secret manifests in it masked, however short they are."""
-    if isinstance(value, list):
-        return [without_secret_values(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    masked = ("data", "stringData") if value.get("kind") == "Secret" else ()
-    return {
-        key: (dict.fromkeys(item, MASK) if isinstance(item, dict) else MASK)
-        if key in masked
-        else without_secret_values(item)
-        for key, item in value.items()
-    }

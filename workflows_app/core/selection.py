@@ -9,8 +9,7 @@ from workflows_app.core.targets import Requirement, requiring
 
 
 def label_requirements(selector: PodSelector) -> list[Requirement]:
-    expressions = [Requirement(**entry.model_dump()) for entry in selector.expression_selectors]
-    return requiring(selector.label_selectors) + expressions
+    return requiring(selector.label_selectors) + selector.expression_selectors
 
 
 def namespaces_to_search(selector: PodSelector, default: str) -> list[str]:

@@ -8,15 +8,17 @@ from workflows_app.cluster import discovery
 from workflows_app.cluster.errors import ClusterError
 from workflows_app.cluster.read import get
 from workflows_app.core import marks
+from workflows_app.core.access.principal import Principal
 from workflows_app.core.faults.methods import Method
 from workflows_app.core.faults.safety import choices_of
 from workflows_app.core.intents import Action, Intent
 from workflows_app.core.itinerary import Stop
 from workflows_app.core.language.parameters import bind
 from workflows_app.core.objects import Json, ObjectRef
+from workflows_app.core.selection import namespaces_to_search
 from workflows_app.core.templates.fault import FaultTemplate
 from workflows_app.core.templates.workflow import Definition
-from workflows_app.services import halting, preflight, runtime, submit
+from workflows_app.services import confinement, halting, preflight, runtime, submit
 from workflows_app.services.effects.context import EffectFailed
 from workflows_app.services.faults import targets
 from workflows_app.services.plans import redactor_for
@@ -55,6 +57,7 @@ class _Forecast:
         self.warnings: list[str] = []
         self._candidates: dict[str, list[Json]] = {}
         self._details: dict[str, str] = {}
+        self._ephemeral = {name for stop in readiness.stops for name in stop.ephemeral}
         for stop in readiness.stops:
             if stop.template is None:
                 self.warnings.append(
@@ -69,15 +72,18 @@ class _Forecast:
             return
         mode = " ".join(filter(None, (choices[0].mode, choices[0].value)))
         self._details[stop.name] = f"{getattr(fault, 'action', stop.kind)}, mode {mode}"
+        healthy = self._readiness.plan.spec.safety.healthy_selector
+        selectors = filter(None, (*(choice.selector for choice in choices), healthy))
+        # A namespace that the run makes has a stand-in name here, and the run's own steps bring its pods.
+        if any(stop.ephemeral.intersection(namespaces_to_search(each, stop.namespace)) for each in selectors):
+            return
         try:
             budget = targets.Budget(fault, self._readiness.bounds(stop))
             self._candidates[stop.name] = targets.eligible(self._cluster, choices[0], method, stop.namespace)
             budget.survey()
             budget.check(targets.draw(fault, method, stop.namespace, seed=0)[0])
         except EffectFailed as error:
-            # In a namespace that the run makes, its own steps bring the pods.
-            if not (error.reason == "NoTargets" and stop.ephemeral):
-                self.warnings.append(f"{stop.name}: as things are now it fails with {error.reason}. {error}")
+            self.warnings.append(f"{stop.name}: as things are now it fails with {error.reason}. {error}")
         except ClusterError as error:
             self.warnings.append(f"{stop.name}: its targets cannot be listed: {error}")
 
@@ -88,7 +94,8 @@ class _Forecast:
             if not discovery.resolve(self._cluster, intent.api_version, intent.kind).namespaced:
                 intent = replace(intent, namespace="")
             ref = ObjectRef(intent.api_version, intent.kind, intent.namespace, intent.name)
-            if intent.action == "create" and intent.kind != "Namespace" and get(self._cluster, ref):
+            may_exist = intent.kind != "Namespace" and intent.namespace not in self._ephemeral
+            if intent.action == "create" and may_exist and get(self._cluster, ref):
                 self.warnings.append(
                     f"{step}: {ref} already exists, which fails the step unless another run has applied it"
                 )
@@ -106,14 +113,21 @@ class _Forecast:
             yield action
 
 
-def forecast(definition: Definition, parameters: Mapping[str, Any], namespace: str | None) -> Json:
+def forecast(
+    definition: Definition, parameters: Mapping[str, Any], namespace: str | None, by: Principal
+) -> Json:
     plan, home = (
         preflight.plan_for(definition, bind(definition, parameters)),
         submit.home_for(definition, namespace),
     )
     own = marks.derived_name(definition.name, "new") if plan.spec.ephemeral_namespace else home
-    problems = [*filter(None, [halting.refusal()]), *preflight.objections(plan, own, home)]
-    found, redactor = _Forecast(Readiness(plan, own, home)), redactor_for(plan)
+    problems, actions, warnings = confinement.refusals(plan, definition.name, own, home, by), [], []
+    # Looking any further would tell of what is out of their reach.
+    if not problems:
+        problems = [*filter(None, [halting.refusal()]), *preflight.objections(plan, own, home)]
+        found = _Forecast(Readiness(plan, own, home))
+        actions, warnings = list(found.actions()), found.warnings
+    redactor = redactor_for(plan)
     return PlanView.show(
         {
             "name": definition.name,
@@ -122,9 +136,9 @@ def forecast(definition: Definition, parameters: Mapping[str, Any], namespace: s
             "runnable": not problems,
             "actions": [
                 {**action, "name": redactor.text(action["name"]), "detail": redactor.text(action["detail"])}
-                for action in found.actions()
+                for action in actions
             ],
             "problems": list(map(redactor.text, problems)),
-            "warnings": list(map(redactor.text, found.warnings)),
+            "warnings": list(map(redactor.text, warnings)),
         }
     )

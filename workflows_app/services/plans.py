@@ -7,8 +7,8 @@ from functools import lru_cache
 from workflows_app import config
 from workflows_app.core.engine.plan import Plan
 from workflows_app.core.expressions import ExpressionError, render
-from workflows_app.core.objects import dig
-from workflows_app.core.redaction import Redactor, values_of_secrets
+from workflows_app.core.objects import Json
+from workflows_app.core.redaction import Redactor, secret_values_in, texts_of
 from workflows_app.core.templates.workflow import Definition
 from workflows_app.models import Revision
 
@@ -20,22 +20,25 @@ def plan_of(revision_id: int) -> Plan:
     return Plan(definition, revision.parameters, config.TUNING)
 
 
-def _secrets(plan: Plan) -> Iterator[str]:
-    for parameter in plan.spec.parameters:
-        if parameter.secret:
-            value = plan.params[parameter.name]
+def _secrets(spec: Json, params: Json) -> Iterator[str]:
+    for parameter in spec.get("parameters", []):
+        if parameter.get("secret") and (value := params.get(parameter["name"])) is not None:
             yield from map(str, value if isinstance(value, list) else [value])
-    for template in plan.templates.values():
-        manifests = dig(template, "apply", "manifests")
-        for manifest in manifests if isinstance(manifests, list) else []:
-            if dig(manifest, "kind") == "Secret":
-                with suppress(ExpressionError):
-                    manifest = render(manifest, {"params": plan.params})
-                yield from values_of_secrets([manifest])
+    for value in secret_values_in(spec):
+        with suppress(ExpressionError):
+            value = render(value, {"params": params})
+        yield from texts_of(value)
+
+
+def redactor_with(definition: Definition, params: Json) -> Redactor:
+    return Redactor(_secrets(definition.spec, params))
 
 
 def redactor_for(plan: Plan) -> Redactor:
-    return Redactor(_secrets(plan))
+    parameters = [parameter.model_dump() for parameter in plan.spec.parameters]
+    return Redactor(
+        _secrets({"parameters": parameters, "templates": [*plan.templates.values()]}, plan.params)
+    )
 
 
 @lru_cache(maxsize=256)

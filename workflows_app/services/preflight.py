@@ -16,7 +16,7 @@ from workflows_app.core.templates.base import Template
 from workflows_app.core.templates.workflow import Definition
 from workflows_app.services import runtime
 from workflows_app.services.errors import CannotRunHere
-from workflows_app.services.plans import redactor_for
+from workflows_app.services.plans import redactor_for, redactor_with
 from workflows_app.services.readiness import Readiness
 
 
@@ -24,14 +24,13 @@ def plan_for(definition: Definition, params: Json) -> Plan:
     try:
         return Plan(definition, params, config.TUNING)
     except ExpressionError as error:
-        raise CannotRunHere(f"spec: {error}") from error
+        problem = f"spec: {error}"
     except ValidationError as error:
-        raise CannotRunHere(f"spec, with these parameters: {explain_invalid(error)}") from error
+        problem = f"spec, with these parameters: {explain_invalid(error)}"
+    raise CannotRunHere(redactor_with(definition, params).text(problem))
 
 
 def _objections(plan: Plan, template: Template, namespace: str) -> Iterator[str]:
-    if unsupported := template.unsupported():
-        yield f"this release cannot run {', '.join(unsupported)}"
     if template.needs_containers() and runtime.current().simulated:
         yield "it needs real containers, and this cluster's nodes are simulated; use the sandbox's real node"
     if isinstance(template, Apply) and (template.apply.helm or template.apply.kustomize):
@@ -52,7 +51,8 @@ def _creates(templates: list[Template], namespace: str) -> bool:
 
 def objections(plan: Plan, namespace: str, home: str) -> list[str]:
     """`home` is the namespace that the run is submitted to, and `namespace` the one that it runs in."""
-    templates, found = [], [f"spec: this release cannot run {name}" for name in plan.spec.unsupported()]
+    templates: list[Template] = []
+    found: list[str] = []
     readiness = Readiness(plan, namespace, home)
     reached = {stop.name for stop in readiness.stops}
     for name in plan.templates:

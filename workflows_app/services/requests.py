@@ -1,50 +1,51 @@
-"""Sends a step's HTTP request: directly, or through the API server to a Service's cluster name."""
+"""Sends a step's or a webhook's request: directly, or through the API server to a Service's cluster name."""
 
-import ssl
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from functools import cache
+from contextlib import suppress
 from time import monotonic
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 import httpx
+from django.db import connection
+from pydantic import ValidationError
 
 from workflows_app import config
+from workflows_app.cluster.errors import ClusterError
 from workflows_app.cluster.proxy import Reply, request_service
-from workflows_app.core.actions import HttpRequest, service_named_by
+from workflows_app.cluster.read import get
+from workflows_app.core.access.reach import NOT_ALLOWED, Reach
+from workflows_app.core.actions import HttpRequest, ServiceAddress, service_named_by
 from workflows_app.core.durations import format_duration
-from workflows_app.core.objects import Json
+from workflows_app.core.objects import Json, ObjectRef, dig
 from workflows_app.services import runtime
 from workflows_app.services.effects.context import EffectFailed, called_off
+from workflows_app.services.outbound import Guard, proxy_for, send_directly
 
-_trust: Callable[[], ssl.SSLContext] = cache(httpx.create_ssl_context)
-
-
-def _directly(request: HttpRequest, url: httpx.URL, timeout: float, limit_bytes: int) -> Reply:
-    deadline, body = monotonic() + timeout, bytearray()
-    headers = {name.encode(): value.encode() for name, value in request.flat_headers.items()}
-    # A connection of its own: a kept one would hide that the server takes no new ones.
-    with (
-        httpx.Client(verify=_trust(), timeout=timeout) as client,
-        client.stream(request.method.upper(), url, headers=headers, content=request.body) as response,
-    ):
-        for chunk in response.iter_bytes():
-            body += chunk
-            if len(body) >= limit_bytes or monotonic() > deadline:
-                break
-        return Reply(response.status_code, dict(response.headers), bytes(body[:limit_bytes]))
+Result = TypeVar("Result")
 
 
-def _exchange(request: HttpRequest, namespace: str, timeout: float, limit_bytes: int) -> Reply:
-    cluster, service = runtime.current().cluster, service_named_by(request.url, namespace)
-    url = httpx.URL(request.url)
+def _guard_for(service: ServiceAddress, reach: Reach | None) -> Guard:
+    """An operator can point an ExternalName Service anywhere, so it is a host like any other."""
+    if reach and reach.covers(service.namespace):
+        live = get(runtime.current().cluster, ObjectRef("v1", "Service", service.namespace, service.name))
+        if dig(live, "spec", "type") in (None, "ExternalName"):
+            return Guard(reach)
+    return Guard(reach, vouched_for=service.host)
+
+
+def _exchange(
+    request: HttpRequest, namespace: str, reach: Reach | None, timeout: float, limit_bytes: int
+) -> Reply:
+    service, url = service_named_by(request.url, namespace), httpx.URL(request.url)
     if service is None:
-        return _directly(request, url, timeout, limit_bytes)
+        return send_directly(request, url, Guard(reach), timeout, limit_bytes)
+    cluster = runtime.current().cluster
     if cluster.in_cluster:
-        return _directly(
-            request, url.copy_with(host=f"{service.name}.{service.namespace}.svc"), timeout, limit_bytes
-        )
+        guard = _guard_for(service, reach)
+        return send_directly(request, url.copy_with(host=service.host), guard, timeout, limit_bytes)
     return request_service(
         cluster,
         service.namespace,
@@ -60,35 +61,72 @@ def _exchange(request: HttpRequest, namespace: str, timeout: float, limit_bytes:
     )
 
 
-def send(
-    request: HttpRequest,
-    namespace: str,
-    timeout: float,
-    cancelled: Callable[[], bool] = lambda: False,
-    limit_bytes: int | None = None,
-) -> Json:
+def _in_time(work: Callable[[], Result], url: str, timeout: float, cancelled: Callable[[], bool]) -> Result:
     """On a thread of its own, so that neither a slow name lookup nor a silent server holds up an abort."""
-    exchange: Future[Reply] = Future()
+    outcome: Future[Result] = Future()
 
     def attempt() -> None:
         try:
-            limit = limit_bytes or config.TUNING.limits.stdout_bytes
-            exchange.set_result(_exchange(request, namespace, timeout, limit))
+            outcome.set_result(work())
         except Exception as error:
-            exchange.set_exception(error)
+            outcome.set_exception(error)
+        finally:
+            connection.close()
 
-    host, deadline = urlsplit(request.url).hostname, monotonic() + timeout
+    host, deadline = urlsplit(url).hostname, monotonic() + timeout
     too_slow = EffectFailed("Timeout", f"no reply from {host} within {format_duration(timeout)}")
     threading.Thread(target=attempt, name="request", daemon=True).start()
-    while not wait([exchange], min(0.1, deadline - monotonic())).done:
+    while not wait([outcome], min(0.1, deadline - monotonic())).done:
         if cancelled():
             raise called_off()
         if monotonic() >= deadline:
             raise too_slow
     try:
-        reply = exchange.result()
+        return outcome.result()
     except httpx.TimeoutException as error:
         raise too_slow from error
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise EffectFailed("RequestFailed", f"the request to {host} failed: {error}") from error
+
+
+def send(
+    request: HttpRequest,
+    namespace: str,
+    reach: Reach | None,
+    timeout: float,
+    cancelled: Callable[[], bool] = lambda: False,
+    limit_bytes: int | None = None,
+) -> Json:
+    limit = limit_bytes or config.TUNING.limits.stdout_bytes
+    reply = _in_time(
+        lambda: _exchange(request, namespace, reach, timeout, limit), request.url, timeout, cancelled
+    )
     return {"statusCode": reply.status, "headers": reply.headers, "body": reply.body.decode(errors="replace")}
+
+
+def refuse_early(
+    request: HttpRequest, reach: Reach | None, timeout: float, cancelled: Callable[[], bool]
+) -> None:
+    """For a request that is to be sent later. A host that does not resolve yet may do so by then."""
+
+    def resolve() -> None:
+        with suppress(httpx.ConnectError):
+            url = httpx.URL(request.url)
+            Guard(reach).addresses(url.raw_host.decode(), by_proxy=bool(proxy_for(url)))
+
+    if not request.goes_to_a_pod:
+        _in_time(resolve, request.url, timeout, cancelled)
+
+
+def post(url: str, body: str, headers: dict[str, str], timeout: float) -> int:
+    """For webhooks. Gives the status; with no reply, raises EffectFailed, which names only the host."""
+    try:
+        request = HttpRequest(url=url, method="POST", headers=dict(headers), body=body)
+        namespace = runtime.current().cluster.namespace if request.goes_to_a_pod else ""
+        return int(send(request, namespace, None, timeout, limit_bytes=1)["statusCode"])
+    except ValidationError:
+        raise EffectFailed(NOT_ALLOWED, "the URL or a header is not valid in HTTP") from None
+    except ClusterError as error:
+        raise EffectFailed(
+            "RequestFailed", f"the request to a Service failed: {type(error).__name__}"
+        ) from None

@@ -20,10 +20,10 @@ from workflows_app.core.redaction import MASK
 from workflows_app.core.templates.workflow import Definition
 from workflows_app.models import ResourceTracker, Revision, Run, Workflow
 from workflows_app.models.faults import LockClaim
-from workflows_app.services import broker, events, halting, preflight, runtime
+from workflows_app.services import broker, capacity, confinement, events, halting, preflight, runtime
 from workflows_app.services.database import lock_installation, writing
 from workflows_app.services.digests import keyed_digest
-from workflows_app.services.errors import BadRequest, WrongState
+from workflows_app.services.errors import BadRequest, NotAllowed, WrongState
 from workflows_app.services.plans import plan_of, redactor_for
 from workflows_app.services.presence import announce_presence
 
@@ -52,6 +52,8 @@ def start(
     own_namespace = (
         marks.derived_name(definition.name, marks.short_id(str(run_id))) if ephemeral else namespace
     )
+    if refusals := confinement.refusals(plan, definition.name, own_namespace, namespace, by):
+        raise NotAllowed(redactor_for(plan).text("\n".join(refusals)))
     if checked:
         preflight.check(plan, own_namespace, namespace)
     if driver.one_shot:
@@ -63,6 +65,8 @@ def start(
             return earlier
         if halted := halting.refusal():
             raise WrongState(halted)
+        if checked:  # what only removes things is never refused
+            capacity.require_room()
         revision = revision_for(definition, namespace, params)
         run = Run.objects.create(
             id=run_id,

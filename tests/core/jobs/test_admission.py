@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from workflows_app.core.access.principal import Principal
 from workflows_app.core.queues.admission import Entry, Policy, admit
 from workflows_app.core.queues.eligibility import constraints_of, may_run_on
 from workflows_app.core.queues.preemption import fewest
@@ -45,6 +46,13 @@ def test_higher_priority_goes_first_and_then_the_oldest():
     after = decided([job("old", 2), job("new", 2), job("urgent", 2, priority=1)], quota=4)
 
     assert after == {"old": "admitted", "new": "WaitingForQuota", "urgent": "admitted"}
+
+
+@pytest.mark.parametrize(("home", "fate"), [("shop", "Preempted"), ("bank", "admitted")])
+def test_an_operators_job_preempts_only_in_their_own_namespaces(home, fate):
+    urgent = job("urgent", 4, priority=1, submitter=Principal(name="olga", roles={"shop": "operator"}))
+
+    assert decided([held("lesser", 4, home=home), urgent], quota=4, preemption=True)["lesser"] == fate
 
 
 def test_a_job_beyond_the_quota_is_refused_and_holds_nobody_back():

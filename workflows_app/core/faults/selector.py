@@ -5,21 +5,9 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from workflows_app.core.fields import Schema
+from workflows_app.core.targets import Requirement
 
 Mode = Literal["one", "all", "fixed", "fixed-percent", "random-max-percent"]
-
-
-class LabelRequirement(Schema):
-    key: str
-    operator: Literal["In", "NotIn", "Exists", "DoesNotExist"]
-    values: list[str] = Field(default_factory=list)
-
-    @model_validator(mode="after")
-    def _values_suit_the_operator(self) -> Self:
-        compares = self.operator in ("In", "NotIn")
-        if compares != bool(self.values):
-            raise ValueError(f"the operator {self.operator} {'needs' if compares else 'takes no'} values")
-        return self
 
 
 class PodSelector(Schema):
@@ -27,7 +15,7 @@ class PodSelector(Schema):
     """Where to look; the run's namespace if empty."""
     label_selectors: dict[str, str] = Field(default_factory=dict)
     """Labels that a pod must have."""
-    expression_selectors: list[LabelRequirement] = Field(default_factory=list)
+    expression_selectors: list[Requirement] = Field(default_factory=list)
     """Set-based conditions on a pod's labels."""
     annotation_selectors: dict[str, str] = Field(default_factory=dict)
     """Annotations that a pod must have."""

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from workflows_app.core.access.principal import Principal, Role
 from workflows_app.core.queues.preemption import fewest
 from workflows_app.core.queues.quantities import Resources, format_quantity, total
 from workflows_app.core.queues.room import Claim, Room
@@ -36,11 +37,17 @@ class Entry(Claim):
     queue: str
     priority: int = 0
     queued_at: float
+    home: str = ""  # the namespace that its run was submitted to
+    submitter: Principal | None = None
     state: EntryState = EntryState.WAITING
     overtaken: int = 0
     place: int = 0
     reason: str = ""
     message: str = ""
+
+    def may_preempt(self, other: "Entry") -> bool:
+        is_within_reach = self.submitter is None or self.submitter.may(Role.OPERATOR, other.home)
+        return other.priority < self.priority and is_within_reach
 
 
 def _over_quota(entry: Entry, policy: Policy, holders: Sequence[Entry]) -> str:
@@ -92,7 +99,7 @@ class _Pass:
             holder
             for holder in self._holders
             if (holder.state, holder.queue) == (EntryState.ADMITTED, entry.queue)
-            and holder.priority < entry.priority
+            and entry.may_preempt(holder)
         ]
         lesser.sort(key=lambda holder: (holder.priority, -holder.queued_at))
         victims = fewest(lesser, lambda chosen: self._fits_without(entry, [*going, *chosen]))

@@ -4,14 +4,15 @@ import time
 
 from pydantic import BaseModel
 
-from workflows_app.core.actions import Action, command_objection
+from workflows_app.core.access.reach import NOT_ALLOWED
+from workflows_app.core.actions import Action, Command, command_objection
 from workflows_app.core.engine.effects import Known
 from workflows_app.core.objects import Json, ObjectRef
 from workflows_app.core.probes.command import ProbePods
 from workflows_app.core.probes.http import Fetch
 from workflows_app.core.templates.call import ChoosePods, MakeCall
 from workflows_app.models import Change, Settlement
-from workflows_app.services import commands, requests
+from workflows_app.services import commands, confinement, requests
 from workflows_app.services.concurrency import attempt_each, raise_first
 from workflows_app.services.effects.context import Context, EffectFailed
 from workflows_app.services.effects.registry import Undone, performs, undoes
@@ -26,16 +27,24 @@ class UndoCall(BaseModel):
     pod: Known | None  # where the call ran, if the undo selects the same pods
 
 
+def _pods_for(context: Context, command: Command, namespace: str, seed: float) -> list[Json]:
+    pods = choose_pods(context.cluster, command, namespace, seed)
+    confinement.check_command(context.run, pods, command.container)
+    return pods
+
+
 @performs(Fetch)
 def fetch(context: Context, effect: Fetch) -> Json:
-    started = time.monotonic()
-    reply = requests.send(effect.request, effect.namespace, effect.timeout, limit_bytes=effect.limit_bytes)
+    started, reach = time.monotonic(), confinement.reach_of(context.run)
+    reply = requests.send(
+        effect.request, effect.namespace, reach, effect.timeout, limit_bytes=effect.limit_bytes
+    )
     return {"reply": reply, "seconds": round(time.monotonic() - started, 4)}
 
 
 @performs(ProbePods)
 def probe_pods(context: Context, effect: ProbePods) -> Json:
-    pods = choose_pods(context.cluster, effect.command, effect.namespace, effect.seed)
+    pods = _pods_for(context, effect.command, effect.namespace, effect.seed)
     results = attempt_each(lambda pod: commands.run(ObjectRef.of(pod), effect.command, effect.timeout), pods)
     raise_first(results)
     return {"results": results}
@@ -43,7 +52,7 @@ def probe_pods(context: Context, effect: ProbePods) -> Json:
 
 @performs(ChoosePods)
 def choose(context: Context, effect: ChoosePods) -> Json:
-    pods = choose_pods(context.cluster, effect.command, effect.namespace, effect.seed)
+    pods = _pods_for(context, effect.command, effect.namespace, effect.seed)
     return {"pods": [Known.of(pod).model_dump(mode="json") for pod in pods]}
 
 
@@ -63,12 +72,15 @@ def _record(context: Context, effect: MakeCall) -> None:
 
 @performs(MakeCall)
 def make_call(context: Context, effect: MakeCall) -> Json:
-    action = effect.action
+    action, reach = effect.action, confinement.reach_of(context.run)
+    # A call that is refused needs no undo, and one whose undo would be refused is not made.
+    for each in (action, effect.undo):
+        if each and each.http:
+            requests.refuse_early(each.http, reach, each.timeout_seconds, context.cancelled)
     _record(context, effect)
     if action.http:
-        return {
-            "reply": requests.send(action.http, effect.namespace, action.timeout_seconds, context.cancelled)
-        }
+        timeout = action.timeout_seconds
+        return {"reply": requests.send(action.http, effect.namespace, reach, timeout, context.cancelled)}
     assert action.exec
     assert effect.pod
     return commands.run(effect.pod.ref, action.exec, action.timeout_seconds, context.cancelled)
@@ -79,19 +91,23 @@ def _undo_targets(context: Context, record: UndoCall) -> list[ObjectRef]:
     if record.pod:
         live = read_any_version(context.cluster, record.pod.ref)
         alive = live and live["metadata"]["uid"] == record.pod.uid and live["status"]["phase"] == "Running"
-        return [record.pod.ref] if alive else []
+        if not (live and alive):
+            return []
+        confinement.check_command(context.run, [live], record.action.exec.container)
+        return [record.pod.ref]
     try:
-        pods = choose_pods(context.cluster, record.action.exec, record.namespace, context.run.seed)
-    except EffectFailed:
+        pods = _pods_for(context, record.action.exec, record.namespace, context.run.seed)
+    except EffectFailed as error:
+        if error.reason == NOT_ALLOWED:
+            raise
         return []
     return [ObjectRef.of(pod) for pod in pods]
 
 
-@undoes(UndoCall)
-def undo_call(context: Context, change: Change, record: UndoCall) -> Undone:
-    action = record.action
+def _send_undo(context: Context, record: UndoCall) -> Undone:
+    action, reach = record.action, confinement.reach_of(context.run)
     if action.http:
-        reply = requests.send(action.http, record.namespace, action.timeout_seconds)
+        reply = requests.send(action.http, record.namespace, reach, action.timeout_seconds)
         objections = [action.http.objection(reply, {"params": context.plan.params})]
     else:
         assert action.exec
@@ -103,3 +119,14 @@ def undo_call(context: Context, change: Change, record: UndoCall) -> Undone:
     if objection := next(filter(None, objections), ""):
         return Undone(Settlement.BLOCKED, f"Its undo failed: {objection}")
     return Undone(Settlement.RESTORED, "Its undo succeeded.")
+
+
+@undoes(UndoCall)
+def undo_call(context: Context, change: Change, record: UndoCall) -> Undone:
+    try:
+        return _send_undo(context, record)
+    except EffectFailed as error:
+        if error.reason != NOT_ALLOWED:
+            raise
+        # Its address or its pods have become off limits since the call. Trying for ever would hold the run.
+        return Undone(Settlement.ABANDONED, f"Its undo was not sent. {error}")

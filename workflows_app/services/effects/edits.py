@@ -15,6 +15,7 @@ from workflows_app.core.templates.delete import DeleteObjects
 from workflows_app.core.templates.patch import PatchObjects
 from workflows_app.models import Change, Settlement
 from workflows_app.models.keeper import UNSETTLED
+from workflows_app.services import confinement
 from workflows_app.services.database import lock_installation, writing
 from workflows_app.services.effects.context import Context, EffectFailed, called_off
 from workflows_app.services.effects.registry import Undone, performs, undoes
@@ -51,7 +52,9 @@ def _patch_once(context: Context, effect: PatchObjects, live: Json) -> None:
     ]
     if body.merge:
         pinned = {**body.merge, "metadata": {**body.merge.get("metadata", {}), "resourceVersion": version}}
-    fields = list(field_changes(live, patch(cluster, ref, pinned, style=style, dry_run=True)))
+    patched = patch(cluster, ref, pinned, style=style, dry_run=True)
+    confinement.check_change(context.run, live, patched)
+    fields = list(field_changes(live, patched))
     record = RestoreFields(fields=fields, restore=body.restore != "never")
     change = undo.record(context, Known.of(live), record)
     with undo.forgotten_if_refused(change):

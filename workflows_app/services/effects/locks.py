@@ -1,5 +1,6 @@
 """A lock is the earliest unfinished claimant's. With one order for all locks, runs cannot deadlock."""
 
+from workflows_app.core.access.principal import Role
 from workflows_app.core.locks import AwaitLocks
 from workflows_app.core.marks import short_id
 from workflows_app.models.faults import LockClaim
@@ -12,7 +13,10 @@ _POLL_SECONDS = 0.25
 @performs(AwaitLocks)
 def await_locks(context: Context, effect: AwaitLocks) -> None:
     unfinished = LockClaim.objects.filter(run__cluster=context.run.cluster, run__finished_at=None)
+    home = context.run.home_namespace
     for claim in LockClaim.objects.filter(run=context.run).order_by("pk"):
-        if ahead := unfinished.filter(name=claim.name, pk__lt=claim.pk).order_by("pk").first():
+        earlier = unfinished.filter(name=claim.name, pk__lt=claim.pk).select_related("run").order_by("pk")
+        # A lock must not let someone hold up a namespace that they do not operate.
+        if ahead := next((each for each in earlier if each.run.submitter.may(Role.OPERATOR, home)), None):
             message = f"Waiting for the lock {claim.name}, behind run {short_id(str(ahead.run_id))}."
             raise Again(_POLL_SECONDS, "" if message == context.run.message else message)

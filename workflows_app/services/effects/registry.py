@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from workflows_app.core.engine.effects import Effect
 from workflows_app.core.objects import Json
 from workflows_app.models import Change, Settlement
-from workflows_app.services import effects
+from workflows_app.services import confinement, effects
 from workflows_app.services.effects.context import Context
 
 
@@ -30,8 +30,14 @@ _undoers: dict[str, tuple[type[BaseModel], Undoer[Any]]] = {}
 
 
 def performs(kind: type[AnyEffect]) -> Callable[[Handler[AnyEffect]], Handler[AnyEffect]]:
+    """No handler is reached without the check of what the run's submitter may do."""
+
     def register(handler: Handler[AnyEffect]) -> Handler[AnyEffect]:
-        _handlers[kind.__name__] = (kind, handler)
+        def confined(context: Context, effect: AnyEffect) -> Json | None:
+            confinement.check_effect(context, effect)
+            return handler(context, effect)
+
+        _handlers[kind.__name__] = (kind, confined)
         return handler
 
     return register

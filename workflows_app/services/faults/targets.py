@@ -46,7 +46,7 @@ class _Protection:
     def covers(self, pod: Json) -> bool:
         ref, cluster = ObjectRef.of(pod), self._cluster
         is_this_process = cluster.in_cluster and (ref.namespace, ref.name) == (
-            cluster.namespace,
+            cluster.settings.namespace,
             socket.gethostname(),
         )
         if is_this_process or safety.is_protected(pod):

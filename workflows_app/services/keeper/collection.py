@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 from workflows_app.core.engine.plan import Plan
 from workflows_app.core.engine.state import Phase, RunControl
 from workflows_app.models import ManagedResource, ResourceTracker, Run
-from workflows_app.services import runtime
+from workflows_app.services import confinement, runtime
 from workflows_app.services.database import lock_installation, writing
 from workflows_app.services.keeper.lifetimes import kept_by_workflow
 from workflows_app.services.keeper.ownership import stands_for
@@ -33,7 +33,10 @@ def _another_is_under_way(run: Run) -> bool:
 def _sweep(run: Run, entries: QuerySet[ManagedResource]) -> None:
     tracker = ResourceTracker.objects.get(run=run)
     listed = set(tracker.resources.values_list("identity", flat=True))
+    reach = confinement.reach_of(run)
     for entry in list(entries.order_by("pk")):
+        if reach and not confinement.may_delete(reach, entry):
+            continue  # An admin's run has added it since this one was submitted.
         if entry.identity in listed:
             entry.delete()
             continue

@@ -27,6 +27,7 @@ def apply_if_absent(cluster: Cluster, manifest: Json) -> Json:
 @dataclass(frozen=True)
 class Difference:
     manifest: Json
+    outcome: Json  # the object as it would be
     changes: list[FieldChange]
 
     def apply(self, cluster: Cluster) -> Json:
@@ -38,7 +39,8 @@ def compare(cluster: Cluster, manifest: Json, live: Json, ignore_fields: list[st
     """A field of the manifest counts whoever owns it now; no other does, and neither do server defaults."""
     wanted = _at_version(with_fields_from(live, manifest, ignore_fields), live["metadata"]["resourceVersion"])
     wanted["metadata"]["uid"] = live["metadata"]["uid"]
-    return Difference(wanted, list(field_changes(live, apply(cluster, wanted, force=True, dry_run=True))))
+    outcome = apply(cluster, wanted, force=True, dry_run=True)
+    return Difference(wanted, outcome, list(field_changes(live, outcome)))
 
 
 def fingerprint(live: Json) -> str:

@@ -15,6 +15,7 @@ from workflows_app.core.engine.effects import ApplyObjects, Keeping, Known
 from workflows_app.core.objects import Json, ObjectRef, dig
 from workflows_app.models import ManagedResource, ResourceTracker, Settlement
 from workflows_app.models.keeper import UNSETTLED
+from workflows_app.services import confinement
 from workflows_app.services.concurrency import WIDTH, attempt_each
 from workflows_app.services.database import installation_id, lock_installation, writing
 from workflows_app.services.digests import keyed_digest
@@ -59,12 +60,15 @@ class Dispatch:
         for _, manifests in groupby(sorted(self._effect.manifests, key=_rank), key=_rank):
             items = [self._item(manifest) for manifest in manifests]
             for start in range(0, len(items), WIDTH):
-                if self._context.cancelled():
-                    raise called_off({"objects": self._applied})
+                self._ensure_wanted()
                 self._dispatch(items[start : start + WIDTH])
         if self._keeping.keep != "run" and self._keeping.history:
             self._store_history()
         return {"objects": self._applied}
+
+    def _ensure_wanted(self) -> None:
+        if self._context.cancelled():
+            raise called_off({"objects": self._applied})
 
     def _store_history(self) -> None:
         effect = ApplyObjects(
@@ -182,6 +186,7 @@ class Dispatch:
 
     def _dispatch(self, items: list[_Item]) -> None:
         self._record_intents(items)
+        self._ensure_wanted()  # a worker may have been frozen in that transaction
         problems: list[Exception] = []
         applied = []
         for item, result in zip(items, attempt_each(self._create_if_plainly_new, items), strict=True):
@@ -258,6 +263,7 @@ class Dispatch:
         elif earlier and not (earlier.startswith(marks.FOREVER) or self._keeping.keep == "forever"):
             item.manifest = marks.with_metadata(item.manifest, "annotations", {marks.TRACKER: earlier})
         difference = compare(self._cluster, item.manifest, live, self._keeping.ignore_fields)
+        confinement.check_change(self._context.run, live, difference.outcome)
         if adoption is not None:
             self._lifetimes.record_adoption(entry, live, adoption, difference.changes)
         return difference.apply(self._cluster) if difference.changes else live

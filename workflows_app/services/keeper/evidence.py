@@ -76,7 +76,7 @@ def log_rows(entry: ManagedResource, pod: Json, logs: dict[str, bytes], redactor
     ]
 
 
-def _events_by_uid(cluster: Cluster, namespace: str, only: str | None) -> dict[str, list[Json]]:
+def events_by_uid(cluster: Cluster, namespace: str, only: str | None) -> dict[str, list[Json]]:
     by_uid = defaultdict(list)
     with suppress(ClusterError):
         fields = f"involvedObject.uid={only}" if only else ""
@@ -106,7 +106,7 @@ def save(
     events: dict[str, dict[str, list[Json]]] = {}
     only = subjects[0][1]["metadata"]["uid"] if len(subjects) == 1 and is_pod(subjects[0][1]) else None
     for namespace in {entry.namespace for entry, _ in subjects if with_events} - {""}:
-        events[namespace] = _events_by_uid(cluster, namespace, only)
+        events[namespace] = events_by_uid(cluster, namespace, only)
 
     def gather(subject: tuple[ManagedResource, Json]) -> list[tuple[Json, dict[str, bytes]]]:
         entry, live = subject

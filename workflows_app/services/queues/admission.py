@@ -24,7 +24,9 @@ _DECIDED = ("state", "overtaken", "place", "reason", "message")
 
 
 def entry_of(row: QueueEntry) -> Entry:
-    return Entry.model_validate(row, from_attributes=True)
+    entry = Entry.model_validate(row, from_attributes=True)
+    entry.home, entry.submitter = row.run.home_namespace, row.run.submitter
+    return entry
 
 
 def _read_room(cluster: Cluster) -> Room | None:
@@ -55,7 +57,7 @@ def _decide(cluster_id: str, room: Room | None, provisional: bool) -> bool:
         present = QueueEntry.objects.filter(run__cluster=cluster_id).exclude(
             state=EntryState.WAITING, asked_at__lt=now - _UNDRIVEN_AFTER_SECONDS
         )
-        rows = list(present.order_by("pk"))
+        rows = list(present.select_related("run").defer("run__control").order_by("pk"))
         waiting = [row.pk for row in rows if row.state == EntryState.WAITING]
         present.filter(state=EntryState.WAITING).update(considered_at=now)
         decided = list(zip(rows, admit([entry_of(row) for row in rows], policies(), room), strict=True))
