@@ -218,9 +218,9 @@ def test_an_operators_lock_holds_up_only_their_namespaces(server, operator, name
         return workflow(suspend("hold", deadline), locks=[namespace])
 
     holder = operator.submit(locking("1h"), namespace)
-    near = server.submit(locking(0), namespace)
 
     server.submit(locking(0), elsewhere).ends("Succeeded")
+    near = server.submit(locking(0), namespace)
     wait_for(lambda: "Waiting for the lock" in near["message"])
     holder.abort()
     near.ends("Succeeded")

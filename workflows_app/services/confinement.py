@@ -52,7 +52,9 @@ def _enforce(
     run: Run, objections: Callable[[Reach], Iterable[str]], subject: ObjectRef | None = None
 ) -> None:
     if (reach := reach_of(run)) and (objection := next(iter(objections(reach)), "")):
-        raise EffectFailed(NOT_ALLOWED, f"{subject or 'It'} was refused: {objection}.")
+        raise EffectFailed(
+            NOT_ALLOWED, f"{subject} was refused: {objection}." if subject else f"{objection}."
+        )
 
 
 def check_effect(context: Context, effect: Effect) -> None:
