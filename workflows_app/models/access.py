@@ -13,7 +13,7 @@ class Identity(models.Model):
 
     @property
     def principal(self) -> Principal:
-        return Principal(name=self.name, roles=self.roles, credential=f"{self._meta.model_name}:{self.pk}")
+        return Principal(name=self.name, roles=self.roles)
 
 
 class Token(Identity):

@@ -12,9 +12,9 @@ from django.core.exceptions import ValidationError
 from django.db import IntegrityError
 
 from workflows_app.config.access import Oidc
-from workflows_app.core.access.principal import Principal, Roles, strongest
+from workflows_app.core.access.principal import Roles, strongest
 from workflows_app.models.access import User
-from workflows_app.services import throttling, tokens
+from workflows_app.services import throttling
 from workflows_app.services.database import lock_installation, writing
 from workflows_app.services.errors import BadRequest, Missing, NotAllowed, NotSignedIn, WrongState
 
@@ -82,16 +82,6 @@ def delete(name: str) -> None:
 
 def for_session(user_id: int, generation: int) -> User | None:
     return User.objects.filter(pk=user_id, generation=generation, disabled=False).first()
-
-
-def at_present(earlier: Principal) -> Principal | None:
-    """For what is done later in someone's name: None once their token or user is no longer valid."""
-    kind, _, number = earlier.credential.partition(":")
-    if not kind:
-        return earlier
-    enabled = User.objects.filter(pk=int(number), disabled=False)
-    identity = enabled.first() if kind == "user" else tokens.for_session(int(number))
-    return identity.principal if identity else None
 
 
 def for_password(name: str, password: str, address: str) -> User:

@@ -32,8 +32,6 @@ class Principal(BaseModel):
 
     name: str
     roles: Roles
-    credential: str = ""
-    """The token or user that gave them these roles, as in `token:3`. A local command has none."""
 
     @classmethod
     def admin(cls, name: str) -> "Principal":
