@@ -1,5 +1,84 @@
 """Looking inside a run: manifests, live logs, Kubernetes events and faults."""
 
-from django.urls import URLPattern
+from django.urls import URLPattern, path
+from drf_spectacular.utils import extend_schema
+from pydantic import Field
+from rest_framework.permissions import IsAuthenticated
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
 
-routes: list[URLPattern] = []
+from workflows_app.api.authentication import visible_runs
+from workflows_app.api.details import list_route
+from workflows_app.api.paging import PageQuery, paged
+from workflows_app.api.requests import Text, parameters_of, query_as
+from workflows_app.api.runs import replies
+from workflows_app.models import Node, Run
+from workflows_app.services import queries
+from workflows_app.services.errors import Missing
+from workflows_app.services.inspection import cluster_events, faults, log_tail, manifests
+from workflows_app.services.views import View
+
+
+class TailQuery(View):
+    step: Text | None = None
+    """A template's name or a node's id; its descendants are included."""
+    pod: Text = ""
+    """Part of a pod's name."""
+    page: int = Field(1, ge=1, le=50)
+    """Each has 20 containers."""
+    after: str = Field("", pattern=log_tail.CURSOR_PATTERN)
+    """From the reply before. Without it, the logs start at their beginning."""
+
+
+def _run_and_node(id: str, number: int) -> tuple[Run, Node]:
+    run = queries.find_run(id)
+    node = run.nodes.filter(number=min(number, 2**31 - 1)).first()
+    if node is None:
+        raise Missing(f"The run has no step {number}, or has not reached it.")
+    return run, node
+
+
+class Faults(APIView):
+    permission_classes = (IsAuthenticated,)
+
+    @list_route("listFaults", PageQuery, faults.FaultView)
+    def get(self, request: Request) -> Response:
+        """The fault steps that have begun and are not yet reverted, in all runs that the caller may see."""
+        active = faults.active_among(visible_runs(request))
+        return paged(request, query_as(PageQuery, request), active, "pk", faults.show)
+
+
+class Manifest(APIView):
+    @extend_schema(operation_id="getManifest", responses=replies(200, manifests.ManifestView))
+    def get(self, request: Request, id: str, node: int) -> Response:
+        """A Secret's values are masked, and a value that reads a secret parameter is left as written."""
+        return Response(manifests.manifest_of(*_run_and_node(id, node)))
+
+
+class ClusterEvents(APIView):
+    @extend_schema(operation_id="listClusterEvents", responses=replies(200, cluster_events.ClusterEventsView))
+    def get(self, request: Request, id: str, node: int) -> Response:
+        """Kubernetes events for the objects and pods of a step and its descendants, live or saved."""
+        return Response(cluster_events.events_of(*_run_and_node(id, node)))
+
+
+class LogTail(APIView):
+    @extend_schema(
+        operation_id="tailLogs",
+        parameters=parameters_of(TailQuery),
+        responses=replies(200, log_tail.LogTailView),
+    )
+    def get(self, request: Request, id: str) -> Response:
+        """What the run's containers have written since `after`. It answers at once."""
+        query, run = query_as(TailQuery, request), queries.find_run(id)
+        nodes = queries.nodes_with_pods(run, query.step)
+        return Response(log_tail.tail(run, nodes, query.pod, query.page, query.after))
+
+
+routes: list[URLPattern] = [
+    path("faults", Faults.as_view()),
+    path("runs/<str:id>/logs/tail", LogTail.as_view()),
+    path("runs/<str:id>/nodes/<int:node>/manifest", Manifest.as_view()),
+    path("runs/<str:id>/nodes/<int:node>/cluster-events", ClusterEvents.as_view()),
+]

@@ -125,6 +125,8 @@ class NodeView(View):
     id: int
     parent: int | None
     position: int
+    depends_on: list[int] = []  # noqa: RUF012
+    """In a DAG, the ids of the tasks that must end first."""
     template: str
     type: str
     """The `templateType`, or ForEach or Retry for the node around instances or attempts."""
