@@ -7,6 +7,8 @@ import { RunPage } from "@/features/run/RunPage";
 import { RunsPage } from "@/features/runs/RunsPage";
 import { SignInPage } from "@/features/session/SignInPage";
 import { useSession } from "@/features/session/session";
+import { WorkflowPage } from "@/features/workflows/WorkflowPage";
+import { WorkflowsPage } from "@/features/workflows/WorkflowsPage";
 import { Empty, Loaded, Loading } from "@/shared/ui/states";
 import { Shell } from "./Shell";
 
@@ -39,6 +41,10 @@ export function App() {
                   <StartPage />
                 </Route>
                 <Route path="/compare" component={ComparePage} />
+                <Route path="/workflows" component={WorkflowsPage} />
+                <Route path="/workflows/:namespace/:name">
+                  {({ namespace, name }) => <WorkflowPage namespace={namespace} name={name} />}
+                </Route>
                 <Route path="/queues" component={QueuesPage} />
                 <Route component={NoSuchPage} />
               </Switch>

@@ -3,6 +3,7 @@ import { Keyboard, LogOut, SunMoon } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
 import { Link, useLocation } from "wouter";
 import { ActionDialogs } from "@/features/actions/ActionDialogs";
+import { ActiveFaults } from "@/features/faults/ActiveFaults";
 import { HaltControl } from "@/features/halt/HaltControl";
 import { signOut } from "@/features/session/session";
 import type { Session } from "@/shared/api/types";
@@ -18,6 +19,7 @@ import "./Shell.css";
 
 const SECTIONS = [
   { title: "Runs", href: "/", covers: /^\/(runs.*|compare|new)?$/ },
+  { title: "Workflows", href: "/workflows", covers: /^\/workflows/ },
   { title: "Queues", href: "/queues", covers: /^\/queues$/ },
 ];
 
@@ -50,6 +52,7 @@ export function Shell({ session, children }: { session: Session; children: React
           ))}
         </nav>
         <span className="push" />
+        <ActiveFaults />
         <span className="context muted clip wide-only" title="Who you are, and the Kubernetes context">
           {session.user} on <span className="mono">{session.context}</span>
         </span>

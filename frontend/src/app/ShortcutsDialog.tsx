@@ -1,5 +1,5 @@
 import { usePreferences } from "@/shared/preferences";
-import { Dialog } from "@/shared/ui/Dialog";
+import { CloseButton, Dialog } from "@/shared/ui/Dialog";
 
 const SHORTCUTS = [
   ["/", "Search"],
@@ -34,11 +34,7 @@ export function ShortcutsDialog({ onClose }: { onClose: () => void }) {
           />
           Use single-key shortcuts
         </label>
-        <div className="dialog-buttons">
-          <button type="button" className="button" onClick={onClose}>
-            Close
-          </button>
-        </div>
+        <CloseButton onClick={onClose} />
       </div>
     </Dialog>
   );

@@ -11,4 +11,9 @@ export const formatMeasure = (value: number, unit?: string | null) =>
 
 export const formatValue = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value));
 
+export const formatParameters = (parameters: Record<string, unknown>) =>
+  Object.entries(parameters)
+    .map(([name, value]) => `${name}=${formatValue(value)}`)
+    .join(" ");
+
 export const shortId = (id: string) => id.slice(0, 8);

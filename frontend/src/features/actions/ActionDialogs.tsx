@@ -1,6 +1,6 @@
 import { shortId } from "@/shared/text";
 import { ConfirmDialog } from "@/shared/ui/ConfirmDialog";
-import { Dialog } from "@/shared/ui/Dialog";
+import { CloseButton, Dialog } from "@/shared/ui/Dialog";
 import { AbortConsequences } from "./AbortConsequences";
 import { RUN_ACTIONS, useAsked } from "./runActions";
 
@@ -16,11 +16,7 @@ export function ActionDialogs() {
     return (
       <Dialog title={`${label} did not work`} onClose={close}>
         <p role="alert">{error.message}</p>
-        <div className="dialog-buttons">
-          <button type="button" className="button" onClick={close}>
-            Close
-          </button>
-        </div>
+        <CloseButton onClick={close} />
       </Dialog>
     );
   }

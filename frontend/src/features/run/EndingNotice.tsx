@@ -1,12 +1,10 @@
-import { useMutation } from "@tanstack/react-query";
 import { Check, Circle, Hourglass, OctagonX } from "lucide-react";
 import { Link } from "wouter";
 import { endingProgress } from "@/features/actions/progress";
-import { api } from "@/shared/api/client";
-import type { ReceiptEntry, Run } from "@/shared/api/types";
+import type { Run } from "@/shared/api/types";
 import { useUrlState } from "@/shared/navigation/useUrlState";
-import { formatCount } from "@/shared/text";
 import { Notice } from "@/shared/ui/Notice";
+import { Leftovers } from "./Leftovers";
 import { describeReceipt, isFinal, isTroubled, useReceipt } from "./receipt/receipt";
 
 type Abort = NonNullable<Run["abort"]>;
@@ -16,7 +14,6 @@ const STAGES: [Abort["stage"], string][] = [
   ["stopping", "Stop steps"],
   ["cleaning", "Clean up"],
 ];
-const LEFTOVERS_SHOWN = 5;
 
 function AbortStages({ stage }: { stage: Abort["stage"] }) {
   const current = STAGES.findIndex(([name]) => name === stage);
@@ -32,36 +29,6 @@ function AbortStages({ stage }: { stage: Abort["stage"] }) {
         );
       })}
     </ol>
-  );
-}
-
-function Leftovers({ entries, run: { id } }: { entries: ReceiptEntry[]; run: Run }) {
-  const retry = useMutation({
-    mutationFn: () => api.POST("/api/v1/runs/{id}/cleanup/retry", { params: { path: { id } } }),
-  });
-  return (
-    <ul>
-      {entries.slice(0, LEFTOVERS_SHOWN).map(({ kind, namespace, name, message }) => (
-        <li key={`${kind}/${namespace}/${name}`}>
-          <code>
-            {kind}/{name}
-          </code>
-          : {message}
-        </li>
-      ))}
-      {entries.length > LEFTOVERS_SHOWN && <li>and {formatCount(entries.length - LEFTOVERS_SHOWN)} more</li>}
-      <li className="inline">
-        <button
-          type="button"
-          className="button small"
-          disabled={retry.isPending}
-          onClick={() => retry.mutate()}
-        >
-          Retry now
-        </button>
-        <span className="muted">{retry.error?.message ?? "pullcord also keeps trying by itself."}</span>
-      </li>
-    </ul>
   );
 }
 

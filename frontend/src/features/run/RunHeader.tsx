@@ -1,8 +1,10 @@
+import { Link } from "wouter";
 import { ActionButton } from "@/features/actions/ActionButton";
 import { ask } from "@/features/actions/runActions";
 import type { Run } from "@/shared/api/types";
 import { useShortcut } from "@/shared/navigation/useShortcut";
-import { formatValue, shortId } from "@/shared/text";
+import { workflowHref } from "@/shared/navigation/workflowHref";
+import { formatParameters, shortId } from "@/shared/text";
 import { Age, Elapsed } from "@/shared/time/Time";
 import { Facts } from "@/shared/ui/Facts";
 import { JobBar } from "@/shared/ui/JobBar";
@@ -33,9 +35,12 @@ export function RunBar({ run }: { run: Run }) {
 }
 
 export function RunFacts({ run }: { run: Run }) {
-  const parameters = Object.entries(run.parameters)
-    .map(([name, value]) => `${name}=${formatValue(value)}`)
-    .join(" ");
+  const parameters = formatParameters(run.parameters);
+  const revision = !run.mirrored && (
+    <Link href={`${workflowHref(run.submittedTo, run.name)}?tab=revisions&revision=${run.revision}`}>
+      revision {run.revision}
+    </Link>
+  );
   const id = <code title={run.id}>{shortId(run.id)}</code>;
   const started = (
     <>
@@ -48,6 +53,7 @@ export function RunFacts({ run }: { run: Run }) {
       facts={[
         ["Run", id],
         ["Namespace", <code key="namespace">{run.namespace}</code>],
+        ["Workflow", revision],
         ["Started", started],
         ["Duration", run.startedAt && <Elapsed from={run.startedAt} to={run.finishedAt} />],
         ["Jobs", <JobBar key="jobs" jobs={run.jobs} />],

@@ -1,4 +1,5 @@
 import { Archive, Hourglass, Pause, X } from "lucide-react";
+import { headlineOf } from "@/shared/steps/reasons";
 import { StepLink } from "@/shared/steps/StepLink";
 import { causeOfFailure } from "@/shared/steps/tree";
 import { formatExact } from "@/shared/time/format";
@@ -21,7 +22,7 @@ function FailureNotice({ view: { run, tree } }: { view: RunView }) {
     <Notice
       tone="failed"
       icon={X}
-      title={cause ? `${cause.template} failed: ${cause.reason}` : `The run failed: ${run.reason}`}
+      title={`${cause?.template ?? "The run"} failed: ${headlineOf(run.reason)}`}
       actions={action}
     >
       <p className="prose">{cause?.message ?? run.message}</p>

@@ -6,6 +6,7 @@ import { useTitle } from "@/shared/navigation/useTitle";
 import { useUrlState } from "@/shared/navigation/useUrlState";
 import { buildTree } from "@/shared/steps/tree";
 import { Empty, Loaded } from "@/shared/ui/states";
+import { Tabs } from "@/shared/ui/Tabs";
 import type { RunState } from "./live/runState";
 import { useLiveRun } from "./live/useLiveRun";
 import { RunBar, RunFacts } from "./RunHeader";
@@ -19,8 +20,7 @@ function LoadedRun({ state }: { state: RunState }) {
   const run = useNewest(state.run);
   const tree = useMemo(() => buildTree(state.steps.values()), [state.steps]);
   const view: RunView = { ...state, run, tree };
-  const { query, hrefWith } = useUrlState();
-  const current = TABS.find((tab) => tab.name === query.get("tab")) ?? TABS[0];
+  const { query } = useUrlState();
   const step = state.steps.get(Number(query.get("step")));
   useTitle(`${run.name}: ${run.phase}`);
   return (
@@ -32,19 +32,7 @@ function LoadedRun({ state }: { state: RunState }) {
             <RunFacts run={run} />
             <RunNotices view={view} />
           </div>
-          <nav className="tabs" aria-label="Views of the run">
-            {TABS.map((tab) => (
-              <Link
-                key={tab.name}
-                replace
-                href={hrefWith({ tab: tab === TABS[0] ? null : tab.name })}
-                aria-current={tab === current ? "page" : undefined}
-              >
-                {tab.title}
-              </Link>
-            ))}
-          </nav>
-          <current.Content view={view} />
+          <Tabs label="Views of the run" tabs={TABS} view={view} />
         </div>
         {step && <StepPanel key={step.id} step={step} view={view} />}
       </div>

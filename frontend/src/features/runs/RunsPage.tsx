@@ -1,9 +1,10 @@
 import { Inbox, Plus, SearchX } from "lucide-react";
 import { useMemo, useState } from "react";
 import { Link } from "wouter";
+import { CompareLink } from "@/features/compare/CompareLink";
 import { useTitle } from "@/shared/navigation/useTitle";
 import { useUrlState } from "@/shared/navigation/useUrlState";
-import { shortId } from "@/shared/text";
+import { MoreButton } from "@/shared/ui/MoreButton";
 import { SearchBox } from "@/shared/ui/SearchBox";
 import { Empty, Loaded } from "@/shared/ui/states";
 import { useDebounced } from "@/shared/useDebounced";
@@ -61,12 +62,7 @@ export function RunsPage() {
             ))}
         </select>
         <span className="inline push">
-          {chosen.length > 1 && (
-            <Link className="button" href={`/compare?runs=${chosen.map(shortId).join(",")}`}>
-              Compare {chosen.length} runs
-            </Link>
-          )}
-          {chosen.length === 1 && <span className="muted">Tick another run to compare</span>}
+          <CompareLink chosen={chosen} />
           <Link className="button primary" href="/new">
             <Plus aria-hidden />
             New run
@@ -97,18 +93,7 @@ export function RunsPage() {
           );
         }}
       </Loaded>
-      {list.hasNextPage && (
-        <div className="toolbar">
-          <button
-            type="button"
-            className="button"
-            disabled={list.isFetchingNextPage}
-            onClick={() => list.fetchNextPage()}
-          >
-            Show older runs
-          </button>
-        </div>
-      )}
+      <MoreButton of={list}>Show older runs</MoreButton>
     </div>
   );
 }

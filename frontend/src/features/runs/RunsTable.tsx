@@ -2,6 +2,7 @@ import { useState } from "react";
 import { Link } from "wouter";
 import { ActionButton } from "@/features/actions/ActionButton";
 import { endingProgress } from "@/features/actions/progress";
+import { FaultMark } from "@/features/faults/FaultMark";
 import type { Run } from "@/shared/api/types";
 import { counted, shortId } from "@/shared/text";
 import { Age, Elapsed } from "@/shared/time/Time";
@@ -24,6 +25,7 @@ function NameCell({ run }: { run: Run }) {
           {run.name}
         </Link>
         <code className="muted wide-only">{shortId(run.id)}</code>
+        <FaultMark run={run} />
         {run.simulated && <SimulatedMark />}
       </span>
       <span className="run-second-line narrow-only">
@@ -35,10 +37,23 @@ function NameCell({ run }: { run: Run }) {
   );
 }
 
-const COLUMNS: Column<Run>[] = [
+const NAMESPACE: Column<Run> = {
+  title: "Namespace",
+  width: "13%",
+  className: "roomy-only",
+  cell: (run) => <code>{run.namespace}</code>,
+};
+const REVISION: Column<Run> = {
+  title: "Revision",
+  width: 80,
+  className: "wide-only digits",
+  cell: (run) => run.revision,
+};
+
+const columnsWith = (origin: Column<Run>): Column<Run>[] => [
   { title: "Phase", width: 124, className: "wide-only", cell: (run) => <PhaseStatus phase={run.phase} /> },
   { title: "Run", cell: (run) => <NameCell run={run} /> },
-  { title: "Namespace", width: "13%", className: "roomy-only", cell: (run) => <code>{run.namespace}</code> },
+  origin,
   { title: "Jobs", width: 196, className: "wide-only", cell: (run) => <JobBar jobs={run.jobs} /> },
   {
     title: "Status",
@@ -78,9 +93,11 @@ interface Props {
   matching: Run[];
   chosen: string[];
   onChoose: (ids: string[]) => void;
+  /** In place of the namespace, for the runs of one workflow. */
+  showsRevision?: boolean;
 }
 
-export function RunsTable({ all, matching, chosen, onChoose }: Props) {
+export function RunsTable({ all, matching, chosen, onChoose, showsRevision }: Props) {
   // Under the mouse no row comes or goes, or a click on Abort could land on another run.
   const [held, setHeld] = useState<Set<string> | null>(null);
   const rows = held ? all.filter((run) => held.has(run.id)) : matching;
@@ -116,7 +133,12 @@ export function RunsTable({ all, matching, chosen, onChoose }: Props) {
         }}
         onPointerLeave={() => setHeld(null)}
       >
-        <Table label="Runs" columns={[choice, ...COLUMNS]} rows={rows} keyOf={(run) => run.id} />
+        <Table
+          label="Runs"
+          columns={[choice, ...columnsWith(showsRevision ? REVISION : NAMESPACE)]}
+          rows={rows}
+          keyOf={(run) => run.id}
+        />
       </div>
     </>
   );

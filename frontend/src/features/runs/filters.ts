@@ -14,6 +14,8 @@ export interface Filters {
   search: string;
   phase: string;
   namespace: string;
+  /** Of the workflow, exactly. */
+  name?: string;
 }
 
 export function filtersFrom(query: URLSearchParams): Filters {
@@ -25,7 +27,8 @@ export function filtersFrom(query: URLSearchParams): Filters {
   };
 }
 
-export const asApiQuery = ({ search, phase, namespace }: Filters) => ({
+export const asApiQuery = ({ search, phase, namespace, name }: Filters) => ({
+  name,
   search: search.trim() || undefined,
   namespace: namespace || undefined,
   ...(phase === "Active" ? { active: "true" } : { phase: phase || undefined }),

@@ -17,10 +17,5 @@ export const readJobs = (id: string, node?: string) =>
     api.GET("/api/v1/runs/{id}/jobs", { params: { path: { id }, query: { ...page, node } } }),
   );
 
-export const readResources = (id: string, node?: string) =>
-  allPages((page) =>
-    api.GET("/api/v1/runs/{id}/resources", { params: { path: { id }, query: { ...page, node } } }),
-  );
-
 export const readEvents = (id: string, after: number) =>
   bodyOf(api.GET("/api/v1/runs/{id}/events", { params: { path: { id }, query: { after: `${after}` } } }));

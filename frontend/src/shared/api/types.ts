@@ -10,7 +10,6 @@ export type JobClass = Job["class"];
 export type JobCounts = Run["jobs"];
 export type Probe = Schemas["ProbeView"];
 export type Metric = Schemas["MetricView"];
-export type Log = Schemas["LogView"];
 export type ReceiptEntry = Schemas["EntryView"];
 export type Session = Schemas["SessionView"];
 export type FileError = Schemas["FileError"];

@@ -35,6 +35,9 @@ export function ancestorsOf(step: Step, steps: ReadonlyMap<number, Step>): Step[
   return parent ? [...ancestorsOf(parent, steps), parent] : [];
 }
 
+export const dependenciesOf = (step: Step, steps: ReadonlyMap<number, Step>) =>
+  step.dependsOn?.flatMap((id) => steps.get(id) ?? []) ?? [];
+
 /** The step where a failure began: parents only pass it on. */
 export function causeOfFailure(tree: Tree, parent: number | null = null): Step | undefined {
   const failed = tree.get(parent)?.filter((step) => step.phase === "Failed") ?? [];

@@ -30,3 +30,11 @@ export function Dialog({ title, onClose, children }: Props) {
     </dialog>
   );
 }
+
+export const CloseButton = ({ onClick }: { onClick: () => void }) => (
+  <div className="dialog-buttons">
+    <button type="button" className="button" onClick={onClick}>
+      Close
+    </button>
+  </div>
+);

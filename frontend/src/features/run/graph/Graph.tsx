@@ -3,16 +3,19 @@ import { useState } from "react";
 import type { Step } from "@/shared/api/types";
 import { qualifierOf } from "@/shared/steps/naming";
 import { StepLink } from "@/shared/steps/StepLink";
-import { folded } from "@/shared/steps/tree";
+import { dependenciesOf, folded } from "@/shared/steps/tree";
 import { counted } from "@/shared/text";
 import { Elapsed } from "@/shared/time/Time";
 import { PHASE_LOOKS } from "@/shared/ui/phases";
 import { PhaseStatus } from "@/shared/ui/Status";
 import { Empty } from "@/shared/ui/states";
 import type { RunView } from "../view";
+import { Dag } from "./Dag";
 import "./Graph.css";
 
 const WIDEST = 12;
+// Beyond this, edges are a tangle: the tasks fold like any fan-out, and the panel says what each depends on.
+const LARGEST_DRAWN_DAG = 100;
 const MORE_AT_A_TIME = 100;
 
 function Children({ steps, inOrder, view }: { steps: readonly Step[]; inOrder: boolean; view: RunView }) {
@@ -41,6 +44,7 @@ function Children({ steps, inOrder, view }: { steps: readonly Step[]; inOrder: b
 
 function GraphNode({ step, view }: { step: Step; view: RunView }) {
   const children = view.tree.get(step.id);
+  const needs = dependenciesOf(step, view.steps).map(({ template }) => template);
   const card = (
     <StepLink step={step.id} className="graph-card" data-tone={PHASE_LOOKS[step.phase].tone} data-row-link>
       <strong className="clip">
@@ -52,13 +56,20 @@ function GraphNode({ step, view }: { step: Step; view: RunView }) {
         {step.background && step.startedAt && step.phase !== "Skipped" && "background, "}
         {step.phase !== "Skipped" && <Elapsed from={step.startedAt} to={step.finishedAt} />}
       </span>
+      {needs.length > 0 && <span className="visually-hidden">after {needs.join(", ")}</span>}
     </StepLink>
   );
   if (!children) return card;
   return (
     <div className="graph-group">
       {card}
-      <Children steps={children} inOrder={step.type === "Serial" || step.type === "Retry"} view={view} />
+      {children.length <= LARGEST_DRAWN_DAG && children.some((child) => child.dependsOn?.length) ? (
+        <Dag key={children.length} tasks={children}>
+          {(task) => <GraphNode step={task} view={view} />}
+        </Dag>
+      ) : (
+        <Children steps={children} inOrder={step.type === "Serial" || step.type === "Retry"} view={view} />
+      )}
     </div>
   );
 }

@@ -11,6 +11,7 @@ interface Order {
   by: string;
   reason?: string;
   node?: number;
+  object?: string;
 }
 
 interface Entry {
@@ -27,7 +28,7 @@ const DEEDS: Record<string, string> = {
   resume: "Resumed",
   approve: "Approved",
   reject: "Rejected",
-  abandon: "Abandoned a leftover",
+  abandon: "Abandoned",
 };
 
 const COLUMNS: Column<Entry>[] = [
@@ -57,8 +58,10 @@ async function readOrders(id: string): Promise<RunEvent[]> {
 
 function entriesOf({ run, steps }: RunView, orders: RunEvent[]): Entry[] {
   const deeds = orders.map(({ at, data }) => {
-    const { action, by, reason, node } = data as unknown as Order;
-    const what = [DEEDS[action] ?? action, node && steps.get(node)?.template].filter(Boolean).join(" ");
+    const { action, by, reason, node, object } = data as unknown as Order;
+    const what = [DEEDS[action] ?? action, object ?? (node && steps.get(node)?.template)]
+      .filter(Boolean)
+      .join(" ");
     return { at, what, by, why: reason };
   });
   const start = { at: run.createdAt, what: `Started revision ${run.revision}`, by: run.submittedBy };

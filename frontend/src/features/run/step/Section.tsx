@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { formatCount } from "@/shared/text";
+import { Notice } from "@/shared/ui/Notice";
 
 export function Section({ title, children }: { title: string; children: ReactNode }) {
   return (
@@ -34,3 +35,9 @@ export function ListSection<Item>(props: {
     </Section>
   );
 }
+
+export const Unread = ({ what, children }: { what: string; children: string }) => (
+  <Notice tone="terminating" role="status" title={`${what} cannot be read`}>
+    {children}
+  </Notice>
+);

@@ -3,8 +3,9 @@ import { useCallback, useEffect, useRef } from "react";
 import type { Step } from "@/shared/api/types";
 import { useUrlState } from "@/shared/navigation/useUrlState";
 import { qualifierOf } from "@/shared/steps/naming";
+import { headlineOf } from "@/shared/steps/reasons";
 import { StepLink } from "@/shared/steps/StepLink";
-import { ancestorsOf } from "@/shared/steps/tree";
+import { ancestorsOf, dependenciesOf } from "@/shared/steps/tree";
 import { formatExact } from "@/shared/time/format";
 import { Elapsed } from "@/shared/time/Time";
 import { Facts } from "@/shared/ui/Facts";
@@ -14,8 +15,10 @@ import { PHASE_LOOKS } from "@/shared/ui/phases";
 import { PhaseStatus } from "@/shared/ui/Status";
 import { Logs } from "../logs/Logs";
 import type { RunView } from "../view";
+import { ClusterEvents } from "./ClusterEvents";
+import { Manifest } from "./Manifest";
 import { ListSection, Section } from "./Section";
-import { StepObjects } from "./StepObjects";
+import { StepJobs } from "./StepJobs";
 import { StepResults } from "./StepResults";
 import "./StepPanel.css";
 
@@ -49,6 +52,8 @@ export function StepPanel({ step, view }: { step: Step; view: RunView }) {
   const retry = [step, parent].find((each) => each?.type === "Retry");
   const { icon, tone } = PHASE_LOOKS[step.phase];
   const hasJobs = totalJobs(step.jobs) > 0;
+  const hasObjects = hasJobs || (step.type === "Apply" && step.startedAt !== null);
+  const isWrapper = step.type === "ForEach" || step.type === "Retry";
   return (
     <aside className="step-panel stack" aria-label={`Step ${step.template}`}>
       <header>
@@ -63,7 +68,7 @@ export function StepPanel({ step, view }: { step: Step; view: RunView }) {
         </button>
       </header>
       {step.message && (
-        <Notice tone={tone} icon={icon} title={step.reason || step.phase}>
+        <Notice tone={tone} icon={icon} title={headlineOf(step.reason) || step.phase}>
           <p className="prose">{step.message}</p>
         </Notice>
       )}
@@ -74,6 +79,7 @@ export function StepPanel({ step, view }: { step: Step; view: RunView }) {
             "Type",
             [step.type, step.background && "background", step.onExit && "on exit"].filter(Boolean).join(", "),
           ],
+          ["Reason", step.reason && <code>{step.reason}</code>],
           ["Namespace", step.namespace !== view.run.namespace && step.namespace],
           ["Started", step.startedAt && formatExact(step.startedAt)],
           ["Injected", step.injectedAt && formatExact(step.injectedAt)],
@@ -92,13 +98,23 @@ export function StepPanel({ step, view }: { step: Step; view: RunView }) {
           </span>
         )}
       </ListSection>
+      <ListSection title="Depends on" items={dependenciesOf(step, view.steps)}>
+        {(needed) => (
+          <span className="inline">
+            <StepLink step={needed.id}>{needed.template}</StepLink>
+            <PhaseStatus phase={needed.phase} />
+          </span>
+        )}
+      </ListSection>
       <StepResults step={step} view={view} />
-      {hasJobs && (
+      {!isWrapper && !view.run.mirrored && <Manifest run={view.run} step={step} />}
+      {hasObjects && (
         <Section title="Logs">
           <Logs run={view.run} step={step.id} />
         </Section>
       )}
-      {hasJobs && <StepObjects step={step} view={view} />}
+      {hasJobs && <StepJobs step={step} view={view} />}
+      {hasObjects && <ClusterEvents run={view.run} step={step} />}
     </aside>
   );
 }

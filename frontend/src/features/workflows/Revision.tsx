@@ -1,0 +1,103 @@
+import { useQuery } from "@tanstack/react-query";
+import { Undo2 } from "lucide-react";
+import { useState } from "react";
+import { api, bodyOf } from "@/shared/api/client";
+import { useUrlState } from "@/shared/navigation/useUrlState";
+import { formatParameters } from "@/shared/text";
+import { Code } from "@/shared/ui/Code";
+import { ConfirmDialog } from "@/shared/ui/ConfirmDialog";
+import { Facts } from "@/shared/ui/Facts";
+import { Loaded } from "@/shared/ui/states";
+import { asYaml } from "@/shared/yaml";
+import { Changes } from "./Changes";
+import { pathOf, showRun, type Workflow } from "./workflow";
+
+interface Props {
+  workflow: Workflow;
+  number: number;
+}
+
+function WholeFile({ workflow, number }: Props) {
+  const params = { path: { ...pathOf(workflow), number } };
+  const query = useQuery({
+    queryKey: ["revision", params],
+    async queryFn() {
+      const { document, parameters } = await bodyOf(
+        api.GET("/api/v1/workflows/{namespace}/{name}/revisions/{number}", { params }),
+      );
+      return { text: await asYaml([document]), parameters: formatParameters(parameters) };
+    },
+    staleTime: Infinity,
+  });
+  return (
+    <Loaded query={query}>
+      {({ text, parameters }) => (
+        <>
+          {parameters && (
+            <Facts layout="line" facts={[["Parameters", <code key="all">{parameters}</code>]]} />
+          )}
+          <Code label={`File of revision ${number}`}>{text}</Code>
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function RollBack({ workflow, number }: Props) {
+  const [asked, setAsked] = useState(false);
+  const request = { params: { path: pathOf(workflow) }, body: { revision: number } };
+  return (
+    <>
+      <button type="button" className="button" onClick={() => setAsked(true)}>
+        <Undo2 aria-hidden />
+        Roll back to this
+      </button>
+      {asked && (
+        <ConfirmDialog
+          title={`Roll ${workflow.name} back to revision ${number}?`}
+          confirmLabel="Roll back"
+          onConfirm={() => showRun(api.POST("/api/v1/workflows/{namespace}/{name}/rollback", request))}
+          onClose={() => setAsked(false)}
+        >
+          <p>
+            It runs in <code>{workflow.namespace}</code> with its stored parameters, and becomes the head in
+            place of revision {workflow.revision}.
+          </p>
+          <Changes workflow={workflow} from={workflow.revision} to={number} />
+        </ConfirmDialog>
+      )}
+    </>
+  );
+}
+
+/** `others` is newest first. By default it is shown as its changes to the one before it. */
+export function Revision({ workflow, number, others }: Props & { others: number[] }) {
+  const { query, change } = useUrlState();
+  const against = Number(query.get("against") ?? others.find((other) => other < number)) || 0;
+  return (
+    <section className="revision stack" aria-label={`Revision ${number}`}>
+      <div className="toolbar">
+        <h2>Revision {number}</h2>
+        <select
+          className="push"
+          aria-label="Show"
+          value={against}
+          onChange={({ target }) => change({ against: target.value })}
+        >
+          <option value={0}>The whole file</option>
+          {others.map((other) => (
+            <option key={other} value={other}>
+              Changes from revision {other}
+            </option>
+          ))}
+        </select>
+        {number !== workflow.revision && <RollBack workflow={workflow} number={number} />}
+      </div>
+      {against ? (
+        <Changes workflow={workflow} from={against} to={number} />
+      ) : (
+        <WholeFile workflow={workflow} number={number} />
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,2 @@
+export const workflowHref = (namespace: string, name: string) =>
+  `/workflows/${encodeURIComponent(namespace)}/${encodeURIComponent(name)}`;
