@@ -1,14 +1,18 @@
 import { Compass } from "lucide-react";
-import { lazy, Suspense } from "react";
+import { lazy, type ReactNode, Suspense } from "react";
 import { Link, Route, Switch } from "wouter";
+import { AuditPage } from "@/features/access/AuditPage";
+import { TokensPage } from "@/features/access/TokensPage";
+import { UsersPage } from "@/features/access/UsersPage";
 import { ComparePage } from "@/features/compare/ComparePage";
 import { QueuesPage } from "@/features/queues/QueuesPage";
 import { RunPage } from "@/features/run/RunPage";
 import { RunsPage } from "@/features/runs/RunsPage";
 import { SignInPage } from "@/features/session/SignInPage";
-import { useSession } from "@/features/session/session";
 import { WorkflowPage } from "@/features/workflows/WorkflowPage";
 import { WorkflowsPage } from "@/features/workflows/WorkflowsPage";
+import { NoPermission } from "@/shared/access/NoPermission";
+import { useRights, useSession } from "@/shared/access/session";
 import { Empty, Loaded, Loading } from "@/shared/ui/states";
 import { Shell } from "./Shell";
 
@@ -25,6 +29,8 @@ function NoSuchPage() {
 }
 
 export function App() {
+  const { operated, isAdmin } = useRights();
+  const forAdmins = (page: ReactNode) => (isAdmin ? page : <NoPermission needs="admin everywhere" />);
   return (
     <Loaded query={useSession()} rows={0}>
       {(session) =>
@@ -38,7 +44,7 @@ export function App() {
                 <Route path="/runs" component={RunsPage} />
                 <Route path="/runs/:id">{({ id }) => <RunPage key={id} id={id} />}</Route>
                 <Route path="/new">
-                  <StartPage />
+                  {operated.length ? <StartPage /> : <NoPermission needs="operator" />}
                 </Route>
                 <Route path="/compare" component={ComparePage} />
                 <Route path="/workflows" component={WorkflowsPage} />
@@ -46,6 +52,9 @@ export function App() {
                   {({ namespace, name }) => <WorkflowPage namespace={namespace} name={name} />}
                 </Route>
                 <Route path="/queues" component={QueuesPage} />
+                <Route path="/users">{forAdmins(<UsersPage />)}</Route>
+                <Route path="/tokens">{forAdmins(<TokensPage />)}</Route>
+                <Route path="/audit">{forAdmins(<AuditPage />)}</Route>
                 <Route component={NoSuchPage} />
               </Switch>
             </Suspense>

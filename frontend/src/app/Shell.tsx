@@ -1,11 +1,13 @@
 import { useMutation } from "@tanstack/react-query";
-import { Keyboard, LogOut, SunMoon } from "lucide-react";
+import { CircleUser, Keyboard, LogOut, type LucideIcon, Menu, SunMoon } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
 import { Link, useLocation } from "wouter";
 import { ActionDialogs } from "@/features/actions/ActionDialogs";
 import { ActiveFaults } from "@/features/faults/ActiveFaults";
 import { HaltControl } from "@/features/halt/HaltControl";
+import { AccountDialog } from "@/features/session/AccountDialog";
 import { signOut } from "@/features/session/session";
+import { useRights } from "@/shared/access/session";
 import type { Session } from "@/shared/api/types";
 import { useShortcut } from "@/shared/navigation/useShortcut";
 import logo from "@/shared/ui/logo.svg";
@@ -13,6 +15,7 @@ import { Notice } from "@/shared/ui/Notice";
 import { ConnectionNotice } from "./ConnectionNotice";
 import { ErrorBoundary } from "./ErrorBoundary";
 import { ShortcutsDialog } from "./ShortcutsDialog";
+import { StatusNotice } from "./StatusNotice";
 import { switchTheme } from "./theme";
 import { usePageKeys } from "./usePageKeys";
 import "./Shell.css";
@@ -22,12 +25,26 @@ const SECTIONS = [
   { title: "Workflows", href: "/workflows", covers: /^\/workflows/ },
   { title: "Queues", href: "/queues", covers: /^\/queues$/ },
 ];
+const ADMIN_SECTIONS = [
+  { title: "Users", href: "/users", covers: /^\/users$/ },
+  { title: "Tokens", href: "/tokens", covers: /^\/tokens$/ },
+  { title: "Audit", href: "/audit", covers: /^\/audit$/ },
+];
+
+const Tool = ({ icon: Icon, title, onClick }: { icon: LucideIcon; title: string; onClick: () => void }) => (
+  <button type="button" className="button quiet" title={title} onClick={onClick}>
+    <Icon aria-hidden />
+    <span className="menu-only">{title}</span>
+  </button>
+);
 
 export function Shell({ session, children }: { session: Session; children: ReactNode }) {
   const [path] = useLocation();
-  const [showsShortcuts, setShowsShortcuts] = useState(false);
+  const [dialog, setDialog] = useState<"shortcuts" | "account">();
+  const sections = useRights().isAdmin ? [...SECTIONS, ...ADMIN_SECTIONS] : SECTIONS;
   const leaving = useMutation({ mutationFn: signOut });
-  useShortcut("?", () => setShowsShortcuts(true));
+  const close = () => setDialog(undefined);
+  useShortcut("?", () => setDialog("shortcuts"));
   usePageKeys();
   // biome-ignore lint/correctness/useExhaustiveDependencies: each page starts at its top
   useEffect(() => {
@@ -40,37 +57,46 @@ export function Shell({ session, children }: { session: Session; children: React
         Skip to the content
       </a>
       <header className="app-bar">
+        <button type="button" className="button quiet menu-only" title="Menu" popoverTarget="menu">
+          <Menu aria-hidden />
+        </button>
         <Link href="/" className="brand" aria-label="pullcord">
           <img src={logo} alt="" width={22} height={22} />
           <span className="wide-only">pullcord</span>
         </Link>
-        <nav aria-label="Sections">
-          {SECTIONS.map(({ title, href, covers }) => (
-            <Link key={href} href={href} aria-current={covers.test(path) ? "page" : undefined}>
-              {title}
-            </Link>
-          ))}
-        </nav>
-        <span className="push" />
-        <ActiveFaults />
-        <span className="context muted clip wide-only" title="Who you are, and the Kubernetes context">
-          {session.user} on <span className="mono">{session.context}</span>
-        </span>
-        <button
-          type="button"
-          className="button quiet wide-only"
-          title="Keyboard shortcuts"
-          onClick={() => setShowsShortcuts(true)}
-        >
-          <Keyboard aria-hidden />
-        </button>
-        <button type="button" className="button quiet" title="Switch light and dark" onClick={switchTheme}>
-          <SunMoon aria-hidden />
-        </button>
-        <button type="button" className="button quiet" title="Sign out" onClick={() => leaving.mutate()}>
-          <LogOut aria-hidden />
-        </button>
-        <HaltControl />
+        {/* Part of the bar where there is room, and a popover where there is not. */}
+        <div id="menu" className="menu" popover="auto">
+          <nav aria-label="Sections">
+            {sections.map(({ title, href, covers }) => (
+              <Link
+                key={href}
+                href={href}
+                aria-current={covers.test(path) ? "page" : undefined}
+                onClick={() => document.getElementById("menu")?.togglePopover(false)}
+              >
+                {title}
+              </Link>
+            ))}
+          </nav>
+          <button
+            type="button"
+            className="button quiet account"
+            title="Your account"
+            onClick={() => setDialog("account")}
+          >
+            <CircleUser aria-hidden />
+            <span className="clip">
+              {session.user} on <span className="mono">{session.context}</span>
+            </span>
+          </button>
+          <Tool icon={Keyboard} title="Keyboard shortcuts" onClick={() => setDialog("shortcuts")} />
+          <Tool icon={SunMoon} title="Switch light and dark" onClick={switchTheme} />
+          <Tool icon={LogOut} title="Sign out" onClick={() => leaving.mutate()} />
+        </div>
+        <div className="inline alarms">
+          <ActiveFaults />
+          <HaltControl />
+        </div>
       </header>
       <main id="content" tabIndex={-1}>
         <ErrorBoundary key={path}>{children}</ErrorBoundary>
@@ -80,11 +106,13 @@ export function Shell({ session, children }: { session: Session; children: React
               {leaving.error.message}
             </Notice>
           )}
+          <StatusNotice />
           <ConnectionNotice />
         </div>
       </main>
       <ActionDialogs />
-      {showsShortcuts && <ShortcutsDialog onClose={() => setShowsShortcuts(false)} />}
+      {dialog === "shortcuts" && <ShortcutsDialog onClose={close} />}
+      {dialog === "account" && <AccountDialog session={session} onClose={close} />}
     </>
   );
 }

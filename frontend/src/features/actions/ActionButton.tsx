@@ -1,3 +1,4 @@
+import { useRights } from "@/shared/access/session";
 import type { Run, RunAction } from "@/shared/api/types";
 import { ask, RUN_ACTIONS } from "./runActions";
 
@@ -8,7 +9,8 @@ interface Props {
 }
 
 export function ActionButton({ action, run, inRow }: Props) {
-  if (!run.actions.includes(action)) return null;
+  const { mayOperate } = useRights();
+  if (!run.actions.includes(action) || !mayOperate(run.submittedTo)) return null;
   const { label, icon: Icon } = RUN_ACTIONS[action];
   const stops = action === "abort" || action === "force";
   return (

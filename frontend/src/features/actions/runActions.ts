@@ -2,7 +2,6 @@ import { type LucideIcon, OctagonAlert, OctagonX, Pause, Play, RotateCw, Trash2 
 import { navigate } from "wouter/use-browser-location";
 import { create } from "zustand";
 import { api, bodyOf } from "@/shared/api/client";
-import { queryClient } from "@/shared/api/queryClient";
 import type { Run, RunAction } from "@/shared/api/types";
 import { forgetRun, rememberRuns } from "@/shared/live/knownRuns";
 
@@ -49,7 +48,6 @@ export const RUN_ACTIONS: Record<RunAction, Definition> = {
     async perform(run) {
       await api.DELETE("/api/v1/runs/{id}", of(run));
       forgetRun(run.id);
-      queryClient.removeQueries({ queryKey: ["runs"] });
       navigate("/");
     },
   },

@@ -1,8 +1,8 @@
 import { useQuery } from "@tanstack/react-query";
 import { GitCompareArrows } from "lucide-react";
 import { Link } from "wouter";
-import { readRun, readSteps } from "@/shared/api/runReads";
-import type { Run } from "@/shared/api/types";
+import { api, bodyOf } from "@/shared/api/client";
+import type { Run, Schemas } from "@/shared/api/types";
 import { useTitle } from "@/shared/navigation/useTitle";
 import { useUrlState } from "@/shared/navigation/useUrlState";
 import { formatMeasure, formatValue, shortId } from "@/shared/text";
@@ -12,27 +12,20 @@ import { SimulatedMark } from "@/shared/ui/SimulatedMark";
 import { PhaseStatus } from "@/shared/ui/Status";
 import { Empty, Loaded } from "@/shared/ui/states";
 import { type Column, Table } from "@/shared/ui/Table";
-import { changeOf, type Series, seriesOf } from "./series";
+import { Change } from "./Change";
+import { compareHref } from "./CompareLink";
 import { Trend } from "./Trend";
 import "./ComparePage.css";
 
-async function readComparison(ids: string[]) {
-  const runs = await Promise.all(ids.map(readRun));
-  runs.sort((one, other) => one.createdAt.localeCompare(other.createdAt));
-  return { runs, series: seriesOf(await Promise.all(runs.map((run) => readSteps(run.id)))) };
-}
+type Series = Schemas["SeriesView"];
 
-function Value({ series: { metric, values }, column }: { series: Series; column: number }) {
-  const value = values[column];
-  if (value === undefined) return <span className="muted">none</span>;
-  const change = changeOf(value, values[0], metric?.better);
-  const tone = change?.verdict ? (change.verdict === "better" ? "succeeded" : "failed") : "pending";
+function Value({ series: { metric, unit, values }, column }: { series: Series; column: number }) {
+  const compared = values[column];
+  if (!compared) return <span className="muted">none</span>;
   return (
     <>
-      {metric ? formatMeasure(value, metric.unit) : formatDuration(value)}{" "}
-      <span className="change toned" data-tone={tone}>
-        {change?.text} {change?.verdict}
-      </span>
+      {metric ? formatMeasure(compared.value, unit) : formatDuration(compared.value * 1000)}{" "}
+      <Change of={compared} />
     </>
   );
 }
@@ -43,7 +36,7 @@ const columnsFor = (runs: Run[], title: string): Column<Series>[] => [
     className: "wraps",
     cell: ({ step, metric }) => (
       <>
-        {metric && <strong>{metric.name}</strong>} <span className={metric && "muted"}>{step}</span>
+        {metric && <strong>{metric}</strong>} <span className={metric ? "muted" : undefined}>{step}</span>
       </>
     ),
   },
@@ -52,10 +45,16 @@ const columnsFor = (runs: Run[], title: string): Column<Series>[] => [
     className: "wraps digits",
     cell: (series: Series) => <Value series={series} column={column} />,
   })),
-  { title: "Trend", width: 96, className: "wide-only", cell: ({ values }) => <Trend values={values} /> },
+  {
+    title: "Trend",
+    width: 96,
+    className: "wide-only",
+    cell: ({ values }) => <Trend values={values.map((each) => each?.value)} />,
+  },
 ];
 
-function RunCard({ run, isBaseline }: { run: Run; isBaseline: boolean }) {
+function RunCard({ run, runs }: { run: Run; runs: Run[] }) {
+  const others = runs.filter((other) => other !== run);
   return (
     <li>
       <Link href={`/runs/${run.id}`} className="clip">
@@ -63,8 +62,14 @@ function RunCard({ run, isBaseline }: { run: Run; isBaseline: boolean }) {
       </Link>
       <span className="inline">
         <PhaseStatus phase={run.phase} />
-        {isBaseline && <span className="tag">baseline</span>}
         {run.simulated && <SimulatedMark />}
+        {run === runs[0] ? (
+          <span className="tag push">baseline</span>
+        ) : (
+          <Link replace className="muted push" href={compareHref([run, ...others])}>
+            Make baseline
+          </Link>
+        )}
       </span>
       <span className="muted">
         <Age of={run.createdAt} />, revision {run.revision}
@@ -79,7 +84,10 @@ function RunCard({ run, isBaseline }: { run: Run; isBaseline: boolean }) {
 }
 
 function Comparison({ ids }: { ids: string[] }) {
-  const query = useQuery({ queryKey: ["comparison", ids], queryFn: () => readComparison(ids) });
+  const query = useQuery({
+    queryKey: ["comparison", ids],
+    queryFn: () => bodyOf(api.GET("/api/v1/comparison", { params: { query: { runs: ids.join(",") } } })),
+  });
   return (
     <Loaded query={query}>
       {({ runs, series }) => {
@@ -88,8 +96,8 @@ function Comparison({ ids }: { ids: string[] }) {
         return (
           <div className="stack">
             <ul className="compared-runs">
-              {runs.map((run, index) => (
-                <RunCard key={run.id} run={run} isBaseline={index === 0} />
+              {runs.map((run) => (
+                <RunCard key={run.id} run={run} runs={runs} />
               ))}
             </ul>
             <h2>Metrics</h2>

@@ -1,5 +1,6 @@
 import { Hand } from "lucide-react";
 import { useState } from "react";
+import { useRights } from "@/shared/access/session";
 import { formatExact } from "@/shared/time/format";
 import { ConfirmDialog } from "@/shared/ui/ConfirmDialog";
 import { halt, releaseHalt, useHalt } from "./halt";
@@ -8,6 +9,16 @@ export function HaltControl() {
   const state = useHalt();
   const [asked, setAsked] = useState<"halt" | "release">();
   const close = () => setAsked(undefined);
+  const { isAdmin } = useRights();
+  if (!isAdmin) {
+    if (!state?.halted) return null;
+    return (
+      <span className="tag" data-tone="failed" title="No run starts until an admin releases the halt.">
+        <Hand aria-hidden />
+        Halted
+      </span>
+    );
+  }
   return (
     <>
       <button

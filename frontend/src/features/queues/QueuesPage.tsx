@@ -1,5 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { Link } from "wouter";
+import { useRights } from "@/shared/access/session";
 import { api, bodyOf } from "@/shared/api/client";
 import type { Schemas } from "@/shared/api/types";
 import { useTitle } from "@/shared/navigation/useTitle";
@@ -109,14 +110,17 @@ export function QueuesPage() {
     queryFn: () => bodyOf(api.GET("/api/v1/queues")),
     refetchInterval: 2000,
   });
+  const { isAdmin } = useRights();
   useTitle("Queues");
   return (
     <div className="page">
       <div className="toolbar">
         <h1>Queues</h1>
-        <p className="muted">
-          Set a quota with <code>pullcord queue set NAME --cpu 8</code>
-        </p>
+        {isAdmin && (
+          <p className="muted">
+            Set a quota with <code>pullcord queue set NAME --cpu 8</code>
+          </p>
+        )}
       </div>
       <div className="stack">
         {query.isRefetchError && (

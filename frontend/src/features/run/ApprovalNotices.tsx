@@ -1,5 +1,6 @@
 import { UserCheck } from "lucide-react";
 import { useState } from "react";
+import { useRights } from "@/shared/access/session";
 import { api } from "@/shared/api/client";
 import type { Step } from "@/shared/api/types";
 import { awaitsApproval } from "@/shared/steps/naming";
@@ -12,6 +13,7 @@ const MOST_SHOWN = 5;
 
 export function ApprovalNotices({ view: { run, steps } }: { view: RunView }) {
   const [answer, setAnswer] = useState<{ step: Step; verb: "Approve" | "Reject" }>();
+  const mayAnswer = useRights().mayOperate(run.submittedTo);
   const waiting = [...steps.values()].filter(awaitsApproval);
   const send = (step: Step, approved: boolean, comment: string) =>
     api.POST(`/api/v1/runs/{id}/nodes/{node}/${approved ? "approve" : "reject"}`, {
@@ -27,16 +29,19 @@ export function ApprovalNotices({ view: { run, steps } }: { view: RunView }) {
           icon={UserCheck}
           role="status"
           title={`${step.template} needs an answer`}
-          actions={(["Reject", "Approve"] as const).map((verb) => (
-            <button
-              key={verb}
-              type="button"
-              className={verb === "Approve" ? "button primary" : "button"}
-              onClick={() => setAnswer({ step, verb })}
-            >
-              {verb}
-            </button>
-          ))}
+          actions={
+            mayAnswer &&
+            (["Reject", "Approve"] as const).map((verb) => (
+              <button
+                key={verb}
+                type="button"
+                className={verb === "Approve" ? "button primary" : "button"}
+                onClick={() => setAnswer({ step, verb })}
+              >
+                {verb}
+              </button>
+            ))
+          }
         >
           <p className="prose">{step.message}</p>
         </Notice>

@@ -1,5 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
+import { useRights } from "@/shared/access/session";
 import { api } from "@/shared/api/client";
 import { queryClient } from "@/shared/api/queryClient";
 import type { ReceiptEntry, Run } from "@/shared/api/types";
@@ -11,6 +12,7 @@ const MOST_SHOWN = 5;
 /** What cleanup cannot remove or restore, and what a person can do about it. */
 export function Leftovers({ entries, run }: { entries: ReceiptEntry[]; run: Run }) {
   const params = { path: { id: run.id } };
+  const mayAct = useRights().mayOperate(run.submittedTo);
   const [givenUp, setGivenUp] = useState<ReceiptEntry>();
   const retry = useMutation({ mutationFn: () => api.POST("/api/v1/runs/{id}/cleanup/retry", { params }) });
 
@@ -30,26 +32,30 @@ export function Leftovers({ entries, run }: { entries: ReceiptEntry[]; run: Run 
               </code>
               : {entry.message}
             </span>
-            <button
-              type="button"
-              className="button small"
-              aria-label={`Abandon ${entry.kind}/${entry.name}`}
-              onClick={() => setGivenUp(entry)}
-            >
-              Abandon
-            </button>
+            {mayAct && (
+              <button
+                type="button"
+                className="button small"
+                aria-label={`Abandon ${entry.kind}/${entry.name}`}
+                onClick={() => setGivenUp(entry)}
+              >
+                Abandon
+              </button>
+            )}
           </li>
         ))}
         {entries.length > MOST_SHOWN && <li>and {formatCount(entries.length - MOST_SHOWN)} more</li>}
         <li>
-          <button
-            type="button"
-            className="button small"
-            disabled={retry.isPending}
-            onClick={() => retry.mutate()}
-          >
-            Retry now
-          </button>
+          {mayAct && (
+            <button
+              type="button"
+              className="button small"
+              disabled={retry.isPending}
+              onClick={() => retry.mutate()}
+            >
+              Retry now
+            </button>
+          )}
           <span className="muted">{retry.error?.message ?? "pullcord also keeps trying by itself."}</span>
         </li>
       </ul>

@@ -1,6 +1,7 @@
 import { Link } from "wouter";
 import { ActionButton } from "@/features/actions/ActionButton";
 import { ask } from "@/features/actions/runActions";
+import { useRights } from "@/shared/access/session";
 import type { Run } from "@/shared/api/types";
 import { useShortcut } from "@/shared/navigation/useShortcut";
 import { workflowHref } from "@/shared/navigation/workflowHref";
@@ -13,7 +14,8 @@ import { PhaseStatus } from "@/shared/ui/Status";
 
 /** Stays in view, with Abort always in the last place. */
 export function RunBar({ run }: { run: Run }) {
-  useShortcut("a", () => run.actions.includes("abort") && ask("abort", run));
+  const { mayOperate } = useRights();
+  useShortcut("a", () => mayOperate(run.submittedTo) && run.actions.includes("abort") && ask("abort", run));
   return (
     <div className="run-bar">
       <div className="run-title">
@@ -33,6 +35,17 @@ export function RunBar({ run }: { run: Run }) {
     </div>
   );
 }
+
+const Reports = ({ run: { id, name } }: { run: Run }) => (
+  <span className="inline">
+    <a href={`/api/v1/runs/${id}/report.html`} target="_blank" rel="noopener">
+      HTML
+    </a>
+    <a href={`/api/v1/runs/${id}/junit.xml`} download={`${name}-${shortId(id)}.xml`}>
+      JUnit
+    </a>
+  </span>
+);
 
 export function RunFacts({ run }: { run: Run }) {
   const parameters = formatParameters(run.parameters);
@@ -58,6 +71,7 @@ export function RunFacts({ run }: { run: Run }) {
         ["Duration", run.startedAt && <Elapsed from={run.startedAt} to={run.finishedAt} />],
         ["Jobs", <JobBar key="jobs" jobs={run.jobs} />],
         ["Parameters", parameters && <code>{parameters}</code>],
+        ["Reports", run.finishedAt && <Reports run={run} />],
       ]}
     />
   );

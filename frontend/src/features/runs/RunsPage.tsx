@@ -2,6 +2,8 @@ import { Inbox, Plus, SearchX } from "lucide-react";
 import { useMemo, useState } from "react";
 import { Link } from "wouter";
 import { CompareLink } from "@/features/compare/CompareLink";
+import { useRights } from "@/shared/access/session";
+import type { Run } from "@/shared/api/types";
 import { useTitle } from "@/shared/navigation/useTitle";
 import { useUrlState } from "@/shared/navigation/useUrlState";
 import { MoreButton } from "@/shared/ui/MoreButton";
@@ -18,12 +20,13 @@ export function RunsPage() {
   const filters = useMemo(() => filtersFrom(query), [query]);
   const asked = useDebounced(filters, 150);
   const list = useRuns(asked);
-  const [chosen, setChosen] = useState<string[]>([]);
+  const [chosen, setChosen] = useState<Run[]>([]);
   const namespaces = new Set([filters.namespace, ...(list.data ?? []).map((run) => run.submittedTo)]);
   const isFiltered = Object.values(asked).some(Boolean);
+  const mayStart = useRights().operated.length > 0;
   useTitle("Runs");
 
-  const tryExample = (
+  const tryExample = mayStart && (
     <Link className="button" href="/new?example=hello">
       Try an example
     </Link>
@@ -63,10 +66,12 @@ export function RunsPage() {
         </select>
         <span className="inline push">
           <CompareLink chosen={chosen} />
-          <Link className="button primary" href="/new">
-            <Plus aria-hidden />
-            New run
-          </Link>
+          {mayStart && (
+            <Link className="button primary" href="/new">
+              <Plus aria-hidden />
+              New run
+            </Link>
+          )}
         </span>
       </div>
       <Loaded query={list} rows={12}>

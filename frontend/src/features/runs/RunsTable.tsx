@@ -91,8 +91,8 @@ const columnsWith = (origin: Column<Run>): Column<Run>[] => [
 interface Props {
   all: Run[];
   matching: Run[];
-  chosen: string[];
-  onChoose: (ids: string[]) => void;
+  chosen: Run[];
+  onChoose: (runs: Run[]) => void;
   /** In place of the namespace, for the runs of one workflow. */
   showsRevision?: boolean;
 }
@@ -107,13 +107,13 @@ export function RunsTable({ all, matching, chosen, onChoose, showsRevision }: Pr
     titleHidden: true,
     width: 32,
     className: "wide-only",
-    cell: ({ id, name }) => (
+    cell: (run) => (
       <input
         type="checkbox"
-        aria-label={`Compare ${name} ${shortId(id)}`}
-        checked={chosen.includes(id)}
+        aria-label={`Compare ${run.name} ${shortId(run.id)}`}
+        checked={chosen.some(({ id }) => id === run.id)}
         onChange={({ target }) =>
-          onChoose(target.checked ? [...chosen, id] : chosen.filter((one) => one !== id))
+          onChoose(target.checked ? [...chosen, run] : chosen.filter(({ id }) => id !== run.id))
         }
       />
     ),

@@ -1,4 +1,4 @@
-import type { Run } from "@/shared/api/types";
+import type { Phase, Run } from "@/shared/api/types";
 
 export const PHASE_FILTERS = [
   "Active",
@@ -31,7 +31,7 @@ export const asApiQuery = ({ search, phase, namespace, name }: Filters) => ({
   name,
   search: search.trim() || undefined,
   namespace: namespace || undefined,
-  ...(phase === "Active" ? { active: "true" } : { phase: phase || undefined }),
+  ...(phase === "Active" ? { active: true } : { phase: (phase as Phase) || undefined }),
 });
 
 const isActive = (run: Run) => !run.finishedAt || run.cleanup.state !== "complete";

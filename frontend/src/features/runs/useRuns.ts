@@ -5,7 +5,7 @@ import { cursorOf } from "@/shared/api/paging";
 import { queryClient } from "@/shared/api/queryClient";
 import type { Run } from "@/shared/api/types";
 import { batching } from "@/shared/live/batching";
-import { rememberRuns, useKnownRuns } from "@/shared/live/knownRuns";
+import { forgetRun, rememberRuns, useDeletedRuns, useKnownRuns } from "@/shared/live/knownRuns";
 import { subscribe } from "@/shared/live/socket";
 import { asApiQuery, type Filters } from "./filters";
 import { mergeRuns } from "./merge";
@@ -14,9 +14,9 @@ function followRuns() {
   const remember = batching<Run>((runs) => rememberRuns(...runs));
   const refetch = (throwOnError: boolean) =>
     queryClient.refetchQueries({ queryKey: ["runs"], type: "active" }, { throwOnError });
-  return subscribe<{ data: Run }>({
+  return subscribe<{ type: "run"; data: Run } | { type: "deleted"; data: { id: string } }>({
     path: () => "/ws/v1/runs",
-    onFrame: ({ data }) => remember([data]),
+    onFrame: (frame) => (frame.type === "deleted" ? forgetRun(frame.data.id) : remember([frame.data])),
     // The socket starts with the active runs only, so those that ended meanwhile must be fetched.
     onOpen: () => void refetch(false),
     poll: () => refetch(true),
@@ -38,11 +38,13 @@ export function useRuns(filters: Filters) {
   });
   useEffect(followRuns, []);
   const known = useKnownRuns();
+  const deleted = useDeletedRuns();
   const { data, hasNextPage: hasMore } = query;
   const runs = useMemo(() => {
     if (!data) return undefined;
     const listed = data.pages.flatMap((page) => page.results);
-    return mergeRuns({ runs: listed, askedAt: data.pages[0]?.askedAt ?? 0, hasMore }, known.values());
-  }, [data, hasMore, known]);
+    const merged = mergeRuns({ runs: listed, askedAt: data.pages[0]?.askedAt ?? 0, hasMore }, known.values());
+    return merged.filter((run) => !deleted.has(run.id));
+  }, [data, hasMore, known, deleted]);
   return { ...query, data: runs };
 }

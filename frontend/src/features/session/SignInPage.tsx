@@ -1,16 +1,35 @@
-import { useMutation } from "@tanstack/react-query";
+import { useMutation, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
+import { api, bodyOf } from "@/shared/api/client";
 import { useTitle } from "@/shared/navigation/useTitle";
 import { useUrlState } from "@/shared/navigation/useUrlState";
+import { Field } from "@/shared/ui/Field";
 import logo from "@/shared/ui/logo.svg";
 import { Notice } from "@/shared/ui/Notice";
-import { signIn } from "./session";
+import { pageAskedFor, signIn } from "./session";
 import "./SignInPage.css";
 
+const OIDC_FAILURES = new Map([
+  ["denied", "The provider refused the sign-in."],
+  ["roleless", "None of your groups has a role in pullcord. An admin can give one of them a role."],
+  ["disabled", "Your user is disabled. An admin can enable it."],
+  ["taken", "Another user already has your name here. An admin can delete that user."],
+  ["failed", "The provider could not be reached, or its reply was not valid. The audit log has the cause."],
+]);
+
 export function SignInPage() {
+  const { query } = useUrlState();
+  const linkWasUsed = query.get("link") === "used";
+  const oidcFailure = OIDC_FAILURES.get(query.get("oidc") ?? "");
+  const [byToken, setByToken] = useState(linkWasUsed);
   const [token, setToken] = useState("");
+  const [name, setName] = useState("");
+  const [password, setPassword] = useState("");
+  const options = useQuery({
+    queryKey: ["sign-in options"],
+    queryFn: () => bodyOf(api.GET("/api/v1/login")),
+  });
   const request = useMutation({ mutationFn: signIn });
-  const linkWasUsed = useUrlState().query.get("link") === "used";
   useTitle("Sign in");
   return (
     <main className="sign-in">
@@ -18,7 +37,7 @@ export function SignInPage() {
         className="stack"
         onSubmit={(event) => {
           event.preventDefault();
-          request.mutate(token);
+          request.mutate(byToken ? { token } : { name, password });
         }}
       >
         <img src={logo} alt="" width={32} height={32} />
@@ -28,22 +47,68 @@ export function SignInPage() {
             A sign-in link works once. Use a token instead.
           </Notice>
         )}
-        <label className="field">
-          Token
-          <input
+        {oidcFailure && (
+          <Notice tone="failed" role="alert" title="Single sign-on did not work">
+            {oidcFailure}
+          </Notice>
+        )}
+        {options.data?.oidc && (
+          <>
+            <a className="button" href={`/signin/oidc?${new URLSearchParams({ next: pageAskedFor() })}`}>
+              Sign in with single sign-on
+            </a>
+            <p className="divider muted">or</p>
+          </>
+        )}
+        {byToken ? (
+          <Field
+            label="Token"
             type="password"
             autoComplete="off"
             required
             value={token}
-            onChange={({ target }) => setToken(target.value)}
+            onChange={setToken}
           />
-        </label>
+        ) : (
+          <>
+            <Field
+              label="Name"
+              autoComplete="username"
+              autoCapitalize="none"
+              required
+              value={name}
+              onChange={setName}
+            />
+            <Field
+              label="Password"
+              type="password"
+              autoComplete="current-password"
+              required
+              value={password}
+              onChange={setPassword}
+            />
+          </>
+        )}
         {request.error && <Notice tone="failed" role="alert" title={request.error.message} />}
         <button type="submit" className="button primary" disabled={request.isPending}>
           Sign in
         </button>
-        <p className="muted">To get a token, run this on the server’s machine:</p>
-        <pre>pullcord token create YOUR-NAME</pre>
+        <button
+          type="button"
+          className="button quiet"
+          onClick={() => {
+            setByToken(!byToken);
+            request.reset();
+          }}
+        >
+          Use a {byToken ? "password" : "token"}
+        </button>
+        {byToken && (
+          <>
+            <p className="muted">To get a token, run this on the server’s machine:</p>
+            <pre>pullcord token create YOUR-NAME</pre>
+          </>
+        )}
       </form>
     </main>
   );

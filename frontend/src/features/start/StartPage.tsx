@@ -2,7 +2,8 @@ import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import { Upload } from "lucide-react";
 import { useMemo, useRef, useState } from "react";
 import { navigate } from "wouter/use-browser-location";
-import { useSession } from "@/features/session/session";
+import { EVERYWHERE } from "@/shared/access/roles";
+import { useRights, useSession } from "@/shared/access/session";
 import { api, bodyOf } from "@/shared/api/client";
 import { ApiError } from "@/shared/api/errors";
 import { useTitle } from "@/shared/navigation/useTitle";
@@ -23,11 +24,16 @@ let draft = "";
 
 function useValidation(source: string) {
   const settled = useDebounced(source, 300);
+  // Where it may run is for the plan to say. Checking the text only needs some namespace of the person's own.
+  const { operated } = useRights();
+  const namespace = operated.includes(EVERYWHERE) ? null : operated[0];
   const { data, error } = useQuery({
     queryKey: ["validation", settled],
     async queryFn({ signal }) {
       if (!settled.trim()) return null;
-      const validation = await bodyOf(api.POST("/api/v1/validate", { body: { source: settled }, signal }));
+      const validation = await bodyOf(
+        api.POST("/api/v1/validate", { body: { source: settled, namespace }, signal }),
+      );
       return { validation, source: settled };
     },
     placeholderData: keepPreviousData,
@@ -45,11 +51,12 @@ const NO_ERRORS: never[] = [];
 export default function StartPage() {
   const example = useUrlState().query.get("example");
   const [source, setSource] = useState(() => (example ? exampleNamed(example) : draft));
-  const [namespace, setNamespace] = useState("");
+  const session = useSession().data;
+  const { operated, mayOperate } = useRights();
+  const [namespace, setNamespace] = useState(mayOperate(session?.namespace ?? "") ? "" : (operated[0] ?? ""));
   const [values, setValues] = useState<Record<string, string>>({});
   const editor = useRef<EditorHandle>(null);
   const picker = useRef<HTMLInputElement>(null);
-  const session = useSession().data;
   const { validation, isCurrent, parameters, error } = useValidation(source);
   useTitle("New run");
 

@@ -8,16 +8,7 @@ interface Props {
   onReveal: (error: FileError) => void;
 }
 
-export function Verdict({ validation: { valid, errors, warnings }, onReveal }: Props) {
-  if (valid && warnings.length) {
-    return (
-      <Notice tone="terminating" title="Valid, with warnings">
-        {warnings.map((warning) => (
-          <p key={warning}>{warning}</p>
-        ))}
-      </Notice>
-    );
-  }
+export function Verdict({ validation: { valid, errors }, onReveal }: Props) {
   if (valid) return <Notice tone="succeeded" icon={Check} title="The file is valid" />;
   return (
     <Notice tone="failed" title={counted(errors.length, "problem")}>

@@ -15,7 +15,7 @@ function Lines({ text }: { text: string }) {
 }
 
 export function Changes({ workflow, from, to }: { workflow: Workflow; from: number; to: number }) {
-  const params = { path: pathOf(workflow), query: { from: `${from}`, to: `${to}` } };
+  const params = { path: pathOf(workflow), query: { from, to } };
   const query = useQuery({
     queryKey: ["diff", params],
     queryFn: () => bodyOf(api.GET("/api/v1/workflows/{namespace}/{name}/diff", { params })),

@@ -3,13 +3,14 @@ import { useMemo, useState } from "react";
 import { CompareLink } from "@/features/compare/CompareLink";
 import { RunsTable } from "@/features/runs/RunsTable";
 import { useRuns } from "@/features/runs/useRuns";
+import type { Run } from "@/shared/api/types";
 import { MoreButton } from "@/shared/ui/MoreButton";
 import { Empty, Loaded } from "@/shared/ui/states";
 import type { Workflow } from "./workflow";
 
 export function HistoryTab({ view: { namespace, name } }: { view: Workflow }) {
   const list = useRuns(useMemo(() => ({ search: "", phase: "", namespace, name }), [namespace, name]));
-  const [chosen, setChosen] = useState<string[]>([]);
+  const [chosen, setChosen] = useState<Run[]>([]);
   return (
     <div className="runs-page">
       <Loaded query={list}>

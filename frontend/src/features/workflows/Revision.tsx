@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { Undo2 } from "lucide-react";
 import { useState } from "react";
+import { useRights } from "@/shared/access/session";
 import { api, bodyOf } from "@/shared/api/client";
 import { useUrlState } from "@/shared/navigation/useUrlState";
 import { formatParameters } from "@/shared/text";
@@ -73,6 +74,7 @@ function RollBack({ workflow, number }: Props) {
 /** `others` is newest first. By default it is shown as its changes to the one before it. */
 export function Revision({ workflow, number, others }: Props & { others: number[] }) {
   const { query, change } = useUrlState();
+  const mayRollBack = useRights().mayOperate(workflow.namespace) && number !== workflow.revision;
   const against = Number(query.get("against") ?? others.find((other) => other < number)) || 0;
   return (
     <section className="revision stack" aria-label={`Revision ${number}`}>
@@ -91,7 +93,7 @@ export function Revision({ workflow, number, others }: Props & { others: number[
             </option>
           ))}
         </select>
-        {number !== workflow.revision && <RollBack workflow={workflow} number={number} />}
+        {mayRollBack && <RollBack workflow={workflow} number={number} />}
       </div>
       {against ? (
         <Changes workflow={workflow} from={against} to={number} />

@@ -17,7 +17,7 @@ export function RevisionsTab({ view: workflow }: { view: Workflow }) {
   const chosen = Number(query.get("revision")) || workflow.revision;
   const list = usePages(["revisions", path, workflow.revision, workflow.lastRun?.seq], (cursor) =>
     api.GET("/api/v1/workflows/{namespace}/{name}/revisions", {
-      params: { path, query: { cursor, limit: "25" } },
+      params: { path, query: { cursor, limit: 25 } },
     }),
   );
   const columns: Column<Schemas["RevisionView"]>[] = [

@@ -1,5 +1,6 @@
 import { Play, Trash2 } from "lucide-react";
 import { useState } from "react";
+import { useRights } from "@/shared/access/session";
 import { api } from "@/shared/api/client";
 import { counted } from "@/shared/text";
 import { ConfirmDialog } from "@/shared/ui/ConfirmDialog";
@@ -10,6 +11,8 @@ export function WorkflowActions({ workflow }: { workflow: Workflow }) {
   const [asked, setAsked] = useState<"run" | "delete">();
   const close = () => setAsked(undefined);
   const params = { path: pathOf(workflow) };
+  const { mayOperate } = useRights();
+  if (!mayOperate(namespace)) return null;
   return (
     <div className="inline push">
       <button type="button" className="button" onClick={() => setAsked("delete")}>

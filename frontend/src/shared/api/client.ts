@@ -1,7 +1,7 @@
 import createClient from "openapi-fetch";
 import { noteServerTime } from "@/shared/time/clock";
 import { ApiError } from "./errors";
-import { queryClient, SESSION_KEY } from "./queryClient";
+import { queryClient, refreshSession, SESSION_KEY } from "./queryClient";
 import type { paths } from "./schema";
 import type { Schemas } from "./types";
 
@@ -16,6 +16,7 @@ api.use({
     noteServerTime(response.headers.get("Date"));
     if (response.ok) return;
     if (response.status === 401) queryClient.setQueryData(SESSION_KEY, null);
+    if (response.status === 403) refreshSession();
     // A proxy's error page is no JSON.
     const problem: Partial<Schemas["Problem"]> = await response.json().catch(() => ({}));
     const detail = problem.detail ?? `The server answered ${response.status} ${response.statusText}.`;

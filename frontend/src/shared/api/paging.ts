@@ -3,14 +3,14 @@ export interface Page<Item> {
   next: string | null;
 }
 
-const LARGEST_PAGE = "5000";
+const LARGEST_PAGE = 5000;
 
 /** Only the cursor is taken from `next`: behind a proxy, its host may not be ours. */
 export const cursorOf = ({ next }: Page<unknown>) =>
   (next && new URL(next).searchParams.get("cursor")) || undefined;
 
 export async function allPages<Item>(
-  read: (query: { limit: string; cursor?: string }) => Promise<{ data?: Page<Item> }>,
+  read: (query: { limit: number; cursor?: string }) => Promise<{ data?: Page<Item> }>,
 ): Promise<Item[]> {
   const pages: Item[][] = [];
   let cursor: string | undefined;

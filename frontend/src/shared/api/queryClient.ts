@@ -9,3 +9,7 @@ export const queryClient = new QueryClient({
     mutations: { networkMode: "always" },
   },
 });
+
+/** For when the server hints that the person's roles have changed. */
+export const refreshSession = () =>
+  void queryClient.invalidateQueries({ queryKey: SESSION_KEY }, { cancelRefetch: false });

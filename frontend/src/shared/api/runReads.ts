@@ -12,10 +12,10 @@ export const readSteps = (id: string) =>
 export const readProbes = (id: string) =>
   allPages((query) => api.GET("/api/v1/runs/{id}/probes", { params: { path: { id }, query } }));
 
-export const readJobs = (id: string, node?: string) =>
+export const readJobs = (id: string, node?: number) =>
   allPages((page) =>
     api.GET("/api/v1/runs/{id}/jobs", { params: { path: { id }, query: { ...page, node } } }),
   );
 
-export const readEvents = (id: string, after: number) =>
-  bodyOf(api.GET("/api/v1/runs/{id}/events", { params: { path: { id }, query: { after: `${after}` } } }));
+export const readEvents = (id: string, after: number, type?: string) =>
+  bodyOf(api.GET("/api/v1/runs/{id}/events", { params: { path: { id }, query: { after, type } } }));

@@ -18,7 +18,11 @@ export function rememberRuns(...runs: Run[]) {
   useKnownRuns.setState(known, true);
 }
 
+/** So that no list or late news brings one back. */
+export const useDeletedRuns = create<ReadonlySet<string>>(() => new Set());
+
 export function forgetRun(id: string) {
+  useDeletedRuns.setState((deleted) => new Set(deleted).add(id), true);
   const known = new Map(useKnownRuns.getState());
   known.delete(id);
   useKnownRuns.setState(known, true);

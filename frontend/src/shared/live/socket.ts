@@ -1,5 +1,6 @@
 import ReconnectingWebSocket from "partysocket/ws";
 import { create } from "zustand";
+import { refreshSession } from "@/shared/api/queryClient";
 import { now } from "@/shared/time/clock";
 
 interface Connection {
@@ -20,6 +21,7 @@ interface Subscription<Frame> {
   poll: () => Promise<unknown>;
 }
 
+const ROLES_MAY_HAVE_CHANGED = 1013;
 const POLL_WHILE_DOWN_MS = 2_000;
 // A socket can die without closing, and then only a poll shows that there is news.
 const POLL_WHILE_UP_MS = 30_000;
@@ -49,7 +51,8 @@ export function subscribe<Frame>({ path, onFrame, onOpen, poll }: Subscription<F
     useConnection.setState({ lostAt: null });
     onOpen?.();
   };
-  socket.onclose = () => {
+  socket.onclose = ({ code }) => {
+    if (code === ROLES_MAY_HAVE_CHANGED) refreshSession();
     if (ended || useConnection.getState().lostAt !== null) return;
     useConnection.setState({ lostAt: now() });
     void pollNow();

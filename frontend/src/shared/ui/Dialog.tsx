@@ -31,8 +31,9 @@ export function Dialog({ title, onClose, children }: Props) {
   );
 }
 
-export const CloseButton = ({ onClick }: { onClick: () => void }) => (
+export const CloseButton = ({ onClick, children }: { onClick: () => void; children?: ReactNode }) => (
   <div className="dialog-buttons">
+    {children}
     <button type="button" className="button" onClick={onClick}>
       Close
     </button>

@@ -49,8 +49,8 @@ const COLUMNS: Column<Entry>[] = [
 async function readOrders(id: string): Promise<RunEvent[]> {
   const orders: RunEvent[] = [];
   for (let after: number | undefined = 0; after !== undefined; ) {
-    const { results, next } = await readEvents(id, after);
-    orders.push(...results.filter((event) => event.type === "order"));
+    const { results, next } = await readEvents(id, after, "order");
+    orders.push(...results);
     after = next ? results.at(-1)?.seq : undefined;
   }
   return orders;

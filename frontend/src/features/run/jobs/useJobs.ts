@@ -8,7 +8,7 @@ import type { RunView } from "../view";
 export function useJobs({ run, changedJobs }: RunView, node?: number) {
   const { data, error, refetch } = useQuery({
     queryKey: ["jobs", run.id, node],
-    queryFn: () => readJobs(run.id, node?.toString()),
+    queryFn: () => readJobs(run.id, node),
     staleTime: Infinity,
     gcTime: 0,
     structuralSharing: false,
