@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.network import Sockets
-from tests.browser.visitor import PHONE
+from tests.browser.visitor import MARKUP, PHONE
 from tests.support.workflows import apply, config_map, serial, suspend, workflow
 
 
@@ -27,7 +27,7 @@ def test_two_browsers_see_one_abort_and_what_it_waits_for(visitor, new_visitor, 
 
     visitor.button(f"Abort {namespace}").click()
     expect(visitor.page.get_by_role("dialog")).to_contain_text("ConfigMap \N{MULTIPLICATION SIGN} 2")
-    assert visitor.accessibility_violations() == []
+    visitor.assert_sound()
     visitor.page.get_by_label("Reason").fill("the database is suffering")
     visitor.button("Abort run").click()
 
@@ -53,11 +53,15 @@ def test_a_leftover_can_be_retried_and_once_abandoned_is_never_called_verified(
         visitor.button("Retry now").click()
     assert retried.value.status == 202
 
-    run.post("cleanup/abandon", kind="ConfigMap", name="stubborn", namespace=namespace).raise_for_status()
+    visitor.button("Abandon ConfigMap/stubborn").click()
+    page.get_by_label("Reason").fill(MARKUP)
+    visitor.button("Abandon it").click()
 
     expect(page.get_by_text("Cleanup not verified: 1 abandoned.")).to_be_visible()
     visitor.link("See the receipt").click()
     expect(page.get_by_text("The cluster may still hold something")).to_be_visible()
+    expect(page.get_by_role("table", name="Receipt")).to_contain_text(f"Abandoned by tester: {MARKUP}")
+    visitor.assert_sound()
     kubectl("patch", "configmap", "stubborn", "--type=merge", '--patch={"metadata": {"finalizers": null}}')
 
 
@@ -74,6 +78,11 @@ def test_abort_works_on_a_phone_with_the_socket_down(new_visitor, server, namesp
 
     expect(page.get_by_text("Cleanup verified: 1 deleted.")).to_be_visible()
     assert kubectl.json("get", "configmap", "settings", "--ignore-not-found") is None
+    visitor.button("Menu").click()
+    visitor.assert_sound()
+    visitor.link("Queues").click()
+    expect(page.get_by_role("heading", name="Queues")).to_be_visible()
+    expect(visitor.link("Workflows")).to_be_hidden()
 
 
 def test_an_abort_that_did_not_arrive_says_so_and_an_exit_handler_can_be_forced(visitor, server, namespace):

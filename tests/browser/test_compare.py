@@ -12,7 +12,7 @@ def test_runs_ticked_in_the_list_are_compared_with_the_oldest(visitor, server, n
     expect(page.get_by_role("checkbox")).to_have_count(2)
     for box in page.get_by_role("checkbox").all():
         box.check()
-    assert visitor.accessibility_violations() == []
+    visitor.assert_sound()
 
     visitor.link("Compare 2 runs").click()
 
@@ -20,4 +20,8 @@ def test_runs_ticked_in_the_list_are_compared_with_the_oldest(visitor, server, n
         ["rate main", "200 rps", "150 rps \N{MINUS SIGN}25% worse"]
     )
     expect(page.get_by_role("table", name="Durations")).to_contain_text("main")
-    assert visitor.accessibility_violations() == []
+    visitor.assert_sound()
+
+    visitor.link("Make baseline").click()
+
+    expect(page.get_by_role("table", name="Metrics")).to_contain_text("200 rps +33% better")

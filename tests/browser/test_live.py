@@ -53,6 +53,12 @@ def test_the_list_is_live_filters_by_its_url_and_holds_still_under_the_mouse(vis
     expect(names).to_have_text(["second", "first"])
 
     second.ends("Succeeded")
+    third = server.submit(workflow(suspend("main", "10ms"), name="third"), namespace).ends("Succeeded")
+    expect(names).to_have_text(["third", "second", "first"])
+    server.http.delete(f"runs/{third.id}").raise_for_status()
+    # Sooner than the poll that would also find it gone.
+    expect(names).to_have_text(["second", "first"], timeout=20_000)
+
     page.get_by_label("Phase").select_option("Active")
     expect(names).to_have_text(["first"])
     page.reload()

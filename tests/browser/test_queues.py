@@ -18,7 +18,7 @@ def test_a_queue_shows_its_use_and_who_waits(visitor, server, namespace):
     second = queued("second")
 
     expect(queue.get_by_role("row").filter(has_text="second")).to_contain_text("waiting #1")
-    assert visitor.accessibility_violations() == []
+    visitor.assert_sound()
     visitor.link("second / train").click()
     expect(visitor.panel).to_contain_text(second.node("train")["reason"])
     second.abort()

@@ -2,10 +2,12 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.browser.visitor import MARKUP
 from tests.support.workflows import (
     FOREVER,
     apply,
     config_map,
+    dag,
     deployment,
     serial,
     step,
@@ -14,8 +16,6 @@ from tests.support.workflows import (
     task,
     workflow,
 )
-
-MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 
 
 def test_a_failed_run_explains_itself_on_every_tab_and_markup_stays_text(visitor, server, namespace):
@@ -34,13 +34,16 @@ def test_a_failed_run_explains_itself_on_every_tab_and_markup_stays_text(visitor
     run = server.submit(workflow(*templates), namespace).ends("Failed")
     page, panel = visitor.open(run), visitor.panel
 
-    def is_sound():
-        return page.locator("main img, main b").count() == 0 and visitor.accessibility_violations() == []
-
     visitor.link(f"measure {MARKUP}").click()
     expect(panel.get_by_role("region", name="Outputs")).to_contain_text(MARKUP)
     expect(panel.get_by_role("region", name="Metrics")).to_contain_text("42 ms")
 
+    panel.get_by_text("Manifest").click()
+    expect(panel.get_by_role("region", name="Manifest")).to_contain_text(
+        re.compile("kind: Pod.*took 42", re.S)
+    )
+
+    expect(page.get_by_text("flaky failed: Its pod failed")).to_be_visible()
     visitor.link("Open the step").click()
     page.reload()
     expect(panel.get_by_role("heading", level=2)).to_have_text("flaky attempt 2")
@@ -52,27 +55,27 @@ def test_a_failed_run_explains_itself_on_every_tab_and_markup_stays_text(visitor
     panel.get_by_label("Search logs").fill("ALERT(")
     expect(lines).to_have_text([MARKUP])
     expect(lines.locator("mark")).to_have_text("alert(")
-    assert is_sound(), visitor.accessibility_violations()
+    visitor.assert_sound()
     visitor.button("Close the step").click()
 
     visitor.link("Graph").click()
     expect(page.get_by_role("region", name="Graph").get_by_role("link").last).to_contain_text("Skipped")
-    assert is_sound(), visitor.accessibility_violations()
+    visitor.assert_sound()
 
     visitor.link("Jobs").click()
     jobs = page.get_by_role("table", name="Jobs").get_by_role("link")
     expect(jobs).to_have_count(3)
     visitor.button("failed 2").click()
     expect(jobs).to_have_text([re.compile("Pod/.*flaky")] * 2)
-    assert is_sound(), visitor.accessibility_violations()
+    visitor.assert_sound()
 
     for tab, text in (("Logs", "took 42"), ("Receipt", "3 deleted"), ("History", "Ended as Failed")):
         visitor.link(tab).click()
         expect(page.get_by_role("main")).to_contain_text(text)
-        assert is_sound(), visitor.accessibility_violations()
+        visitor.assert_sound()
 
 
-def test_logs_and_jobs_arrive_while_the_run_goes_on(visitor, server, namespace):
+def test_logs_jobs_and_events_arrive_while_the_run_goes_on(visitor, server, namespace):
     templates = [
         serial("main", "early", "gate", "late"),
         task("early", stdout="first words"),
@@ -88,6 +91,7 @@ def test_logs_and_jobs_arrive_while_the_run_goes_on(visitor, server, namespace):
 
     expect(visitor.panel.locator("[data-line]")).to_have_text(["first words", "still going"])
     expect(page.get_by_role("table", name="Jobs").locator(".status")).to_have_text(["successful", "running"])
+    expect(visitor.panel.get_by_role("region", name="Kubernetes events")).to_contain_text("Pod late-")
     run.abort()
 
 
@@ -109,19 +113,27 @@ def test_probes_and_faults_share_the_timelines_axis(visitor, server, namespace, 
         suspend("hold"),
     ]
     run = server.submit(workflow(*templates), namespace)
-    page = visitor.open(run)
+    page = visitor.page
+    page.goto(f"/?namespace={namespace}")
+    expect(visitor.run_row("test")).to_contain_text("1 fault")
+    page.get_by_role("status", name="Active faults").get_by_role("button").click()
+    listed = page.get_by_role("dialog").get_by_role("listitem").filter(has_text=namespace)
+    expect(listed).to_contain_text("PodChaos on 1 pod")
+    expect(listed.get_by_role("button", name="Abort")).to_be_visible()
+    visitor.assert_sound()
+    listed.get_by_role("link").click()
+    expect(visitor.panel.get_by_role("region", name="Targets")).to_contain_text(f"{namespace}/web-")
     expect(page.get_by_text("1 fault in effect")).to_be_visible()
     expect(visitor.step("check")).to_contain_text(re.compile("0 failed · value 1"))
 
     kubectl("delete", "configmap", "flag")
 
     expect(visitor.step("check")).to_contain_text("value 0 to 1")
-    visitor.step("break").get_by_role("link").click()
-    expect(visitor.panel.get_by_role("region", name="Targets")).to_contain_text(f"{namespace}/web-")
-    assert visitor.accessibility_violations() == []
+    visitor.assert_sound()
     run.abort()
     expect(visitor.phase).to_have_text("Aborted")
     expect(page.get_by_text("1 fault in effect")).to_be_hidden()
+    assert run.id not in server.http.get("faults").text
 
     bar = visitor.step("check").locator(".step-bar").bounding_box()
     values = visitor.step("check").locator(".probe-values").bounding_box()
@@ -129,3 +141,28 @@ def test_probes_and_faults_share_the_timelines_axis(visitor, server, namespace, 
     failures = visitor.step("check").locator("path[data-tone=failed]").bounding_box()
     assert bar["x"] - 3 <= values["x"] <= fault["x"] <= failures["x"] + 3
     assert values["x"] + values["width"] <= bar["x"] + bar["width"] + 3
+
+
+def test_a_dags_edges_lead_from_each_task_to_those_that_wait_for_it(visitor, server, namespace):
+    needs = {"build": [], "lint": [], "test": ["build"], "ship": ["test", "lint"]}
+    templates = [dag("main", **needs), *(suspend(name, "1ms") for name in needs)]
+    page = visitor.open(server.submit(workflow(*templates), namespace).ends("Succeeded"), "?tab=graph")
+    edges = page.locator(".graph-dag path")
+    expect(edges).to_have_attribute("d", re.compile("M"))
+
+    def card(name):
+        return page.get_by_role("link", name=re.compile(f"^{name} "))
+
+    def is_on_an_edge(name, side):
+        box, origin = card(name).bounding_box(), page.locator(".graph-dag").bounding_box()
+        y = box["y"] - 3 if side == "top" else box["y"] + box["height"] + 3
+        point = {"x": box["x"] + box["width"] / 2 - origin["x"], "y": y - origin["y"]}
+        return edges.evaluate("(path, {x, y}) => path.isPointInStroke(new DOMPoint(x, y))", point)
+
+    assert [name for name in needs if is_on_an_edge(name, "top")] == ["test", "ship"]
+    assert [name for name in needs if is_on_an_edge(name, "bottom")] == ["build", "lint", "test"]
+    card("ship").click()
+    expect(visitor.panel.get_by_role("region", name="Depends on").get_by_role("link")).to_have_text(
+        needs["ship"]
+    )
+    visitor.assert_sound()

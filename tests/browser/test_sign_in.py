@@ -12,17 +12,18 @@ def test_a_token_signs_in_on_the_page_that_was_asked_for_and_signing_out_ends_it
     page = visitor.page
     page.goto(f"/runs/{run.id}")
 
+    visitor.button("Use a token").click()
     page.get_by_label("Token").fill("not a token")
     visitor.button("Sign in").click()
     expect(page.get_by_role("alert")).to_contain_text("unknown or revoked")
-    assert visitor.accessibility_violations() == []
+    visitor.assert_sound()
 
     page.get_by_label("Token").fill(server.token)
     visitor.button("Sign in").click()
     expect(page.get_by_role("heading", name="asked-for")).to_be_visible()
 
     visitor.button("Sign out").click()
-    expect(page.get_by_label("Token")).to_be_visible()
+    expect(page.get_by_label("Password")).to_be_visible()
     assert page.request.get("/api/v1/runs").status == 401
 
 

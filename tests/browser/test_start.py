@@ -26,7 +26,7 @@ def test_the_editor_shows_an_error_in_place_and_completes_its_fix(visitor, names
 
     expect(editor.locator(".cm-lintRange-error").last).to_have_text("dedline")
     expect(visitor.button("Review the plan")).to_be_disabled()
-    assert visitor.accessibility_violations() == []
+    visitor.assert_sound()
     page.get_by_role("button", name=re.compile("9:7 .*did you mean")).click()
     page.keyboard.press("Shift+End")
     page.keyboard.type("deadl")
@@ -79,7 +79,7 @@ def test_the_plan_includes_the_files_that_a_workflow_names(visitor, namespace):
     page.get_by_label("Example").select_option("soak")
     visitor.button("Review the plan").click()
     expect(page.get_by_role("list", name="Plan")).to_contain_text("Deployment/web")
-    assert visitor.accessibility_violations() == []
+    visitor.assert_sound()
     visitor.button("Cancel").click()
 
     files = [ROOT / "examples/web.yaml", ROOT / "examples/web-and-client.yaml"]

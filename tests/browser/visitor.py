@@ -5,7 +5,9 @@ import re
 from playwright.sync_api import expect
 
 from tests.support.product import ROOT
+from tests.support.waiting import wait_for
 
+MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 PHONE = {"viewport": {"width": 375, "height": 720}, "has_touch": True, "is_mobile": True}
 _AXE = ROOT / "frontend/node_modules/axe-core/axe.min.js"
 
@@ -67,15 +69,28 @@ class Visitor:
         self.page.get_by_label("Reason").fill(reason)
         self.button("Abort run").click()
 
-    def accessibility_violations(self):
-        """What axe finds serious or critical, in the light theme and in the dark one."""
+    def scroll_to(self, row):
+        """A long table mounts only the rows in view, and a shared server's newest come last."""
+
+        def is_mounted():
+            self.page.evaluate("scrollTo(0, document.body.scrollHeight)")
+            return row.count()
+
+        wait_for(is_mounted, what="a row at the table's end")
+
+    def assert_sound(self):
+        """`MARKUP` has stayed text, and axe finds nothing serious in the light theme or the dark one."""
+        __tracebackhide__ = True
+        assert self.page.locator("img[src=x], b").count() == 0
         if not self.page.evaluate("'axe' in window"):
             self.page.evaluate(_AXE.read_text())
         found = []
-        for scheme in ("light", "dark"):
+        # The themes differ in their colours alone.
+        for scheme, rules in (("dark", {"runOnly": ["color-contrast", "link-in-text-block"]}), ("light", {})):
             self.page.emulate_media(color_scheme=scheme)
+            options = {"resultTypes": ["violations"], "preload": False, **rules}
             violations = self.page.evaluate(
-                "axe.run({resultTypes: ['violations'], preload: false}).then(result => result.violations)"
+                "options => axe.run(options).then(all => all.violations)", options
             )
             found += [
                 f"{scheme}: {violation['id']}: {node['html']}: {node['failureSummary']}"
@@ -83,4 +98,4 @@ class Visitor:
                 if violation["impact"] in ("serious", "critical")
                 for node in violation["nodes"]
             ]
-        return found
+        assert not found, "\n".join(found)

@@ -80,7 +80,6 @@ class AnswerRequest(Input):
 class Validation(View):
     valid: bool
     errors: list[FileError]
-    warnings: list[str]
 
 
 def _submission(request: Request) -> tuple[bytes | str, Submission]:
@@ -188,8 +187,8 @@ class Validate(APIView):
         try:
             submitted(request)
         except InvalidWorkflow as invalid:
-            return Response({"valid": False, "errors": errors_of(invalid), "warnings": []})
-        return Response({"valid": True, "errors": [], "warnings": []})
+            return Response({"valid": False, "errors": errors_of(invalid)})
+        return Response({"valid": True, "errors": []})
 
 
 class OneRun(APIView):

@@ -76,7 +76,14 @@ def part_after(chunks: Iterable[bytes], place: Place, limit_bytes: int) -> LogPa
 
 
 def read_log_after(
-    cluster: Cluster, namespace: str, pod: str, container: str, place: Place, *, limit_bytes: int, previous: bool
+    cluster: Cluster,
+    namespace: str,
+    pod: str,
+    container: str,
+    place: Place,
+    *,
+    limit_bytes: int,
+    previous: bool,
 ) -> LogPart:
     query = {"container": container, "previous": str(previous).lower(), "timestamps": "true"}
     if place.second:

@@ -125,7 +125,7 @@ class NodeView(View):
     id: int
     parent: int | None
     position: int
-    depends_on: list[int] = []  # noqa: RUF012
+    depends_on: list[int] = []
     """In a DAG, the ids of the tasks that must end first."""
     template: str
     type: str

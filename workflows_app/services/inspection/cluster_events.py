@@ -51,4 +51,6 @@ def events_of(run: Run, node: Node) -> Json:
     # Times are whole seconds; within one, the cluster's order is that of their making.
     in_order = sorted(events, key=lambda event: event["at"] or "")
     distinct = {tuple(sorted(event.items())): event for event in reversed(in_order)}
-    return ClusterEventsView.show({"results": list(distinct.values())[:_MOST_EVENTS], "cluster_error": problem})
+    return ClusterEventsView.show(
+        {"results": list(distinct.values())[:_MOST_EVENTS], "cluster_error": problem}
+    )

@@ -74,7 +74,9 @@ def _containers(entry: ManagedResource, pod: Json) -> Iterator[tuple[Key, _Sourc
 
 
 def _live_sources(run: Run, nodes: QuerySet[Node], pod: str, count: int) -> dict[Key, _Source]:
-    entries = objects.unsaved(ManagedResource.objects.filter(tracker__run=run, node__in=nodes.values("number")))
+    entries = objects.unsaved(
+        ManagedResource.objects.filter(tracker__run=run, node__in=nodes.values("number"))
+    )
     entries = (entries.exclude(kind="Pod") | entries.filter(name__contains=pod)).order_by("node", "name")
     sources: dict[Key, _Source] = {}
     # Most objects have a container; a few rounds allow for those that have none, without reading thousands.
@@ -155,5 +157,10 @@ def tail(run: Run, nodes: QuerySet[Node], pod: str, page_number: int, cursor: st
         )
         after.append(f"{source.identity}-{part.place.second}-{part.place.lines}")
     return LogTailView.show(
-        {"results": results, "after": ".".join(after), "has_more": len(sources) > end, "cluster_error": problem}
+        {
+            "results": results,
+            "after": ".".join(after),
+            "has_more": len(sources) > end,
+            "cluster_error": problem,
+        }
     )

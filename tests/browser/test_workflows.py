@@ -1,0 +1,83 @@
+import json
+import re
+
+from playwright.sync_api import expect
+
+from tests.browser.visitor import MARKUP
+from tests.support.waiting import wait_for
+from tests.support.workflows import apply, config_map, suspend, workflow
+
+
+def test_a_workflow_is_compared_rolled_back_repaired_and_deleted(visitor, server, namespace, kubectl):
+    def deploy(colour):
+        template = apply("main", config_map("settings", colour=colour), options={"keep": "workflow"})
+        return server.submit(workflow(template, name="shop"), namespace).ends("Succeeded")
+
+    def colour():
+        return kubectl.json("get", "configmap", "settings")["data"]["colour"]
+
+    deploy("red")
+    deploy(MARKUP)
+    page = visitor.page
+    page.goto(f"/workflows?search={namespace}")
+    expect(visitor.run_row("shop").get_by_role("cell")).to_contain_text(
+        [namespace, "2", "1 object", "Succeeded"]
+    )
+    visitor.assert_sound()
+
+    visitor.link("shop").click()
+    expect(page.get_by_role("table", name="Runs").get_by_role("link")).to_have_count(2)
+    visitor.link("Revisions").click()
+    expect(page.get_by_role("deletion")).to_contain_text("colour: red")
+    expect(page.get_by_role("insertion")).to_contain_text(MARKUP)
+    visitor.assert_sound()
+
+    visitor.link("Revision 1").click()
+    expect(page.get_by_role("region", name="File of revision 1")).to_contain_text("colour: red")
+    visitor.button("Roll back to this").click()
+    expect(page.get_by_role("dialog").get_by_role("insertion")).to_contain_text("colour: red")
+    visitor.button("Roll back").click()
+    expect(visitor.phase).to_have_text("Succeeded")
+    assert colour() == "red"
+
+    kubectl(
+        "patch",
+        "configmap",
+        "settings",
+        "--type=merge",
+        f"--patch={json.dumps({'data': {'colour': MARKUP}})}",
+    )
+    wait_for(lambda: server.http.get(f"workflows/{namespace}/shop/drift").json()["results"], 60)
+    visitor.link("revision 1").click()
+    visitor.link("Drift").click()
+    expect(page.get_by_role("table", name="Drift")).to_contain_text(f'was "{MARKUP}", and should be "red"')
+    visitor.assert_sound()
+    visitor.link("Kept objects").click()
+    expect(page.get_by_role("row").filter(has_text="ConfigMap/settings")).to_contain_text("is repaired")
+    visitor.assert_sound()
+
+    visitor.button("Delete").click()
+    expect(page.get_by_role("dialog")).to_contain_text("removes the 1 object")
+    visitor.button("Delete workflow").click()
+    expect(visitor.phase).to_have_text("Succeeded")
+    assert kubectl.json("get", "configmap", "settings", "--ignore-not-found") is None
+    visitor.expect_error("404")
+    page.go_back()
+    expect(page.get_by_text("There is no such workflow")).to_be_visible()
+
+
+def test_a_stored_workflow_is_run_from_its_page(visitor, server, namespace):
+    source = json.dumps(workflow(suspend("main", "10ms"), name="stored"))
+    server.http.post("workflows", json={"source": source, "namespace": namespace}).raise_for_status()
+    page = visitor.page
+    page.goto(f"/workflows/{namespace}/stored")
+    expect(page.get_by_text("It has no runs")).to_be_visible()
+
+    visitor.button("Run").click()
+    visitor.button("Start run").click()
+
+    expect(visitor.phase).to_have_text("Succeeded")
+    with page.expect_download() as junit:
+        visitor.link("JUnit").click()
+    assert re.search('<testcase [^>]*name="main"', junit.value.path().read_text())
+    assert "stored" in page.request.get(visitor.link("HTML").get_attribute("href")).text()
