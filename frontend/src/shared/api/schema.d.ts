@@ -35,6 +35,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/faults": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description The fault steps that have begun and are not yet reverted, in all runs that the caller may see. */
+        get: operations["listFaults"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/gc": {
         parameters: {
             query?: never;
@@ -287,6 +304,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/runs/{id}/logs/tail": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description What the run's containers have written since `after`. It answers at once. */
+        get: operations["tailLogs"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/runs/{id}/nodes": {
         parameters: {
             query?: never;
@@ -314,6 +348,40 @@ export interface paths {
         get?: never;
         put?: never;
         post: operations["runs_nodes_approve_create"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{id}/nodes/{node}/cluster-events": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description Kubernetes events for the objects and pods of a step and its descendants, live or saved. */
+        get: operations["listClusterEvents"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{id}/nodes/{node}/manifest": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description A Secret's values are masked, and a value that reads a secret parameter is left as written. */
+        get: operations["getManifest"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -900,6 +968,19 @@ export interface components {
             /** At */
             at: string | null;
         };
+        /** ClusterEventsView */
+        ClusterEventsView: {
+            /**
+             * Results
+             * @description The latest 100, newest first.
+             */
+            results: components["schemas"]["ClusterEventView"][];
+            /**
+             * Clustererror
+             * @description Why only saved events could be given.
+             */
+            clusterError: string | null;
+        };
         /** CollectRequest */
         CollectRequest: {
             /**
@@ -1031,6 +1112,35 @@ export interface components {
             data: {
                 [key: string]: unknown;
             };
+        };
+        /** FaultPage */
+        FaultPage: {
+            /** Results */
+            results: components["schemas"]["FaultView"][];
+            /** Next */
+            next: string | null;
+        };
+        /** FaultView */
+        FaultView: {
+            /** Run */
+            run: string;
+            /** Workflow */
+            workflow: string;
+            /** Node */
+            node: number;
+            /** Template */
+            template: string;
+            /** Type */
+            type: string;
+            /** Namespace */
+            namespace: string;
+            /**
+             * Injectedat
+             * @description Null while it is being injected, and where Chaos Mesh runs it.
+             */
+            injectedAt: string | null;
+            /** Targets */
+            targets: string[];
         };
         /** FieldDrift */
         FieldDrift: {
@@ -1191,6 +1301,54 @@ export interface components {
             /** Next */
             next: string | null;
         };
+        /** LogTailView */
+        LogTailView: {
+            /**
+             * Results
+             * @description Every container of the page, also those with nothing new.
+             */
+            results: components["schemas"]["LogUpdateView"][];
+            /**
+             * After
+             * @description For the next request.
+             */
+            after: string;
+            /**
+             * Hasmore
+             * @description Whether there is a further page.
+             */
+            hasMore: boolean;
+            /**
+             * Clustererror
+             * @description Why only saved logs could be given.
+             */
+            clusterError: string | null;
+        };
+        /** LogUpdateView */
+        LogUpdateView: {
+            /** Node */
+            node: number;
+            /** Template */
+            template: string;
+            /** Namespace */
+            namespace: string;
+            /** Pod */
+            pod: string;
+            /** Container */
+            container: string;
+            /** Text */
+            text: string;
+            /**
+             * Continues
+             * @description Whether `text` follows what this container gave before. Otherwise it replaces that.
+             */
+            continues: boolean;
+            /**
+             * Unfinished
+             * @description A last line that has no end yet. The next reply gives it again.
+             */
+            unfinished: string;
+        };
         /** LogView */
         LogView: {
             /** Node */
@@ -1205,6 +1363,25 @@ export interface components {
             container: string;
             /** Text */
             text: string;
+        };
+        /** ManifestView */
+        ManifestView: {
+            /**
+             * Rendered
+             * @description False until the step starts: `${{ }}` is then still as written.
+             */
+            rendered: boolean;
+            /** Template */
+            template: {
+                [key: string]: unknown;
+            };
+            /**
+             * Manifests
+             * @description Without pullcord's own marks. For a Group or a pod set, the one that its jobs are made from.
+             */
+            manifests: {
+                [key: string]: unknown;
+            }[];
         };
         /** MetricView */
         MetricView: {
@@ -1300,6 +1477,12 @@ export interface components {
             parent: number | null;
             /** Position */
             position: number;
+            /**
+             * Dependson
+             * @description In a DAG, the ids of the tasks that must end first.
+             * @default []
+             */
+            dependsOn?: number[];
             /** Template */
             template: string;
             /**
@@ -2008,8 +2191,6 @@ export interface components {
             valid: boolean;
             /** Errors */
             errors: components["schemas"]["FileError"][];
-            /** Warnings */
-            warnings: string[];
         };
         /** @enum {string} */
         ViaEnum: "token" | "link" | "password" | "oidc" | "local" | "anonymous";
@@ -2105,6 +2286,37 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ComparisonView"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listFaults: {
+        parameters: {
+            query?: {
+                /** @description From the `next` of the page before. */
+                cursor?: string;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FaultPage"];
                 };
             };
             default: {
@@ -2813,6 +3025,44 @@ export interface operations {
             };
         };
     };
+    tailLogs: {
+        parameters: {
+            query?: {
+                /** @description From the reply before. Without it, the logs start at their beginning. */
+                after?: string;
+                /** @description Each has 20 containers. */
+                page?: number;
+                /** @description Part of a pod's name. */
+                pod?: string;
+                /** @description A template's name or a node's id; its descendants are included. */
+                step?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LogTailView"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     listNodes: {
         parameters: {
             query?: {
@@ -2870,6 +3120,66 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["RunView"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listClusterEvents: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                node: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ClusterEventsView"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getManifest: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                node: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ManifestView"];
                 };
             };
             default: {
