@@ -33,6 +33,8 @@ settings.load_profile("quick")
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--node", choices=list(_SKIP_REASONS), default="simulated", help="the sandbox's node")
+    parser.addoption("--torture-runs", type=int, default=18, help="how many runs the torture test makes")
+    parser.addoption("--torture-seed", type=int, default=1, help="chooses its runs, troubles and moments")
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -83,10 +83,10 @@ class Pullcord:
         for process in self._processes:
             process.kill()
 
-    def start(self, *arguments, **settings):
+    def start(self, *arguments, module="workflows_app", **settings):
         environment = {**os.environ, **self.settings, **settings}
         environment.pop("PYTHONDONTWRITEBYTECODE", None)
-        command = [sys.executable, "-m", "workflows_app", *map(str, arguments)]
+        command = [sys.executable, "-m", module, *map(str, arguments)]
         self._processes.append(Process(command, environment, self.folder / f"process-{len(self._processes)}"))
         return self._processes[-1]
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -34,67 +35,89 @@ def running(command, **options):
         try:
             yield process
         finally:
-            process.send_signal(2)
+            process.send_signal(signal.SIGINT)
 
 
-def _answers(connect, errors):
-    try:
-        return bool(connect())
-    except errors:
-        return False
+class _Store:
+    """It can be stopped and started again on the same port."""
+
+    def __init__(self):
+        self.port, self.process, self.account = free_port(), None, {}
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def _answers(self):
+        try:
+            self.ping()
+        except (psycopg.Error, redis.RedisError):
+            return False
+        return True
+
+    def start(self):
+        self.process = subprocess.Popen(
+            self.command(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **self.account
+        )
+        wait_for(self._answers, 60, what=type(self).__name__)
+
+    def stop(self):
+        self.process.send_signal(signal.SIGINT)
+        self.process.wait()
+
+
+class PostgreSQL(_Store):
+    def __init__(self):
+        super().__init__()
+        self.url = f"postgresql://pullcord@127.0.0.1:{self.port}/postgres"
+        self._folder = tempfile.mkdtemp(prefix="pullcord-postgresql-")
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
+            self.account = {"user": "nobody", "cwd": "/"}
+            shutil.chown(self._folder, "nobody")
+        options = ["-U", "pullcord", "-A", "trust", "-E", "UTF8", "--no-sync"]
+        subprocess.run(
+            [program("initdb"), "-D", self._folder, *options], check=True, capture_output=True, **self.account
+        )
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self._folder)
+
+    def command(self):
+        options = ["-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-F", "-N", "300"]
+        return [program("postgres"), "-D", self._folder, *options]
+
+    def ping(self):
+        psycopg.connect(self.url).close()
+
+
+class Redis(_Store):
+    @property
+    def url(self):
+        return f"redis://127.0.0.1:{self.port}/0"
+
+    def command(self):
+        return [program("redis-server"), "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+
+    def ping(self):
+        redis.Redis.from_url(self.url).ping()
+
+    def flush(self):
+        redis.Redis.from_url(self.url).flushall()
 
 
 @contextmanager
 def postgresql():
     """Gives its URL."""
-    # PostgreSQL refuses to run as root.
-    account = {"user": "nobody", "cwd": "/"} if os.geteuid() == 0 else {}
-    with tempfile.TemporaryDirectory(prefix="pullcord-postgresql-") as folder:
-        if account:
-            shutil.chown(folder, "nobody")
-        initialise = [
-            program("initdb"),
-            "-D",
-            folder,
-            "-U",
-            "pullcord",
-            "-A",
-            "trust",
-            "-E",
-            "UTF8",
-            "--no-sync",
-        ]
-        subprocess.run(initialise, check=True, capture_output=True, **account)
-        port = free_port()
-        url = f"postgresql://pullcord@127.0.0.1:{port}/postgres"
-        command = [
-            program("postgres"),
-            "-D",
-            folder,
-            "-h",
-            "127.0.0.1",
-            "-p",
-            str(port),
-            "-k",
-            "",
-            "-F",
-            "-N",
-            "300",
-        ]
-        with running(command, **account):
-            wait_for(
-                lambda: _answers(lambda: psycopg.connect(url).close() or True, psycopg.Error),
-                what="PostgreSQL",
-            )
-            yield url
+    with PostgreSQL() as store:
+        yield store.url
 
 
 @contextmanager
 def redis_server():
     """Gives its URL and its process."""
-    port = free_port()
-    with running(
-        [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    ) as process:
-        wait_for(lambda: _answers(redis.Redis("127.0.0.1", port).ping, redis.RedisError), what="Redis")
-        yield f"redis://127.0.0.1:{port}/0", process
+    with Redis() as store:
+        yield store.url, store.process
