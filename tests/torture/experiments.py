@@ -66,9 +66,10 @@ def isolated(name):
 
 
 def breaking(name):
-    fault, settings = pod_fault("pod-failure", name, deadline="3s"), config_map(name, mode="ok")
-    source = in_order(name, patching(settings), fault, task("check", 0.3))
-    return Experiment(source, pods=1, foreign=[server_pod(name), settings])
+    settings = config_map(name, mode="ok")
+    source = in_order(name, patching(settings), serial("broken", "fault", "during"), task("after", 0.3))
+    source["spec"]["templates"] += [pod_fault("pod-failure", name, background=True), task("during", 1)]
+    return Experiment(source, pods=2, foreign=[server_pod(name), settings])
 
 
 def endless(name):

@@ -18,7 +18,6 @@ from tests.torture import experiments
 from tests.torture.experiments import Experiment, in_order
 from tests.torture.judge import judging
 
-pytestmark = pytest.mark.simulated
 RIGGED = "tests.torture.doomed_worker"
 EFFECTS = {
     kind
@@ -49,7 +48,6 @@ def crash_points(web, tmp_path):
 def the_rarer_effects(site):
     doomed = config_map("doomed")
     measured = group("measured", 2, pod_job(stdout="7"), metrics={"seven": {"value": "double(stdout)"}})
-    in_pod = {"selector": {"labelSelectors": {"app": "bystander"}}, "command": ["true"]}
     return [
         Experiment(in_order("locked", measured, locks=["bench"]), pods=2),
         Experiment(in_order("checking", http_check("up", site.url))),
@@ -61,17 +59,18 @@ def the_rarer_effects(site):
                 step("delete", "Delete", delete={"target": target(doomed)}),
             )
         ),
-        # Simulated nodes run no commands.
-        Experiment(
-            in_order("probing", step("probe", "StatusCheck", statusCheck={"type": "Exec", "exec": in_pod})),
-            "Failed",
-            foreign=[server_pod("bystander")],
-        ),
-        Experiment(in_order("executing", step("run", "Call", call={"exec": in_pod})), "Failed"),
     ]
 
 
-def test_a_crash_before_and_after_each_kind_of_effect(web, crash_points, sandbox, kubectl, namespace, tmp_path):
+def those_that_run_commands():
+    in_pod = {"selector": {"labelSelectors": {"app": "bystander"}}, "command": ["true"]}
+    probe = step("probe", "StatusCheck", statusCheck={"type": "Exec", "exec": in_pod})
+    # The first call is the one that a crash hits.
+    source = in_order("executing", probe, step("run", "Call", call={"exec": in_pod}))
+    return Experiment(source, "Failed", foreign=[server_pod("bystander")])
+
+
+def test_a_crash_before_and_after_each_kind_of_effect(web, crash_points, node, sandbox, kubectl, namespace, tmp_path):
     def start(experiment):
         run = web.submit(experiment.source, namespace)
         experiment.run_id = run.id
@@ -89,6 +88,7 @@ def test_a_crash_before_and_after_each_kind_of_effect(web, crash_points, sandbox
     schedule = step("main", "Schedule", schedule=firings, deadline="1h")
     with Site() as site, judging(sandbox, kubectl, tmp_path) as judge:
         cast = [sort(sort.__name__) for sort in dict.fromkeys(experiments.SORTS)] + the_rarer_effects(site)
+        cast += [those_that_run_commands()] if node == "real" else []
         judge.place([manifest for experiment in cast for manifest in experiment.foreign])
 
         for experiment, run in [(experiment, start(experiment)) for experiment in cast]:
@@ -113,7 +113,8 @@ def test_a_crash_before_and_after_each_kind_of_effect(web, crash_points, sandbox
     # CatchLateArrivals goes on for an hour.
     due = {f"{when} {kind}" for kind in EFFECTS for when in ("before", "after")} - {"after CatchLateArrivals"}
     due |= {"amid CatchLateArrivals", "before deciding on cleaning", "after deciding on cleaning"}
-    assert due - crash_points() == set()
+    missed = {point.split()[-1] for point in due - crash_points()}
+    assert missed == (set() if node == "real" else {"ProbePods", "ChoosePods"})
 
 
 def test_what_a_frozen_worker_creates_after_the_cleanup_is_removed(web, sandbox, kubectl, namespace, tmp_path):
