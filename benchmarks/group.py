@@ -1,63 +1,84 @@
-"""How a Group's time and memory grow from 200 pods to 2,000. Each size gets a server of its own."""
+"""A Group's pods created, finished and removed: 1,000 against a bare client, and 2,000 against 200."""
 
-import argparse
-import os
 import sys
-import tempfile
 import time
-from pathlib import Path
-from typing import NamedTuple
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
-import psutil
-
+from benchmarks._figures import ratios, rounds, show, timed
+from benchmarks._pods import has_ended, in_another_process, pod
+from benchmarks._setups import cluster_with, embedded, fresh_namespace, modes
 from tests.support.jobs import counts, group
-from tests.support.product import Pullcord
 from tests.support.workflows import workflow
 from workflows_app.cluster.connection import Cluster
-from workflows_app.cluster.discovery import is_simulated
+from workflows_app.cluster.watch import Watch
+from workflows_app.cluster.write import create, delete
+from workflows_app.core.objects import ObjectRef
 
+PODS, THREADS = 1000, 10
 MOST_GROWTH = 12  # for ten times the pods
-MIB = 2**20
 
 
-class Cost(NamedTuple):
-    seconds: float  # from submission to the verified cleanup
-    cpu_seconds: float
-    peak_mib: float
+def bare_client(namespace):
+    """It keeps no record and saves no log. Gives its seconds."""
+    cluster, ended, gone = Cluster(), set(), 0
+    with closing(Watch(cluster, "v1", "Pod", namespace)) as watch, ThreadPoolExecutor(THREADS) as pool:
+        batches = watch.events()
+        next(batches)
+        began = time.perf_counter()
+        for number in range(PODS):
+            pool.submit(create, cluster, pod(namespace, f"job-{number}"))
+        while gone < PODS:
+            for event in next(batches):
+                uid = event.object["metadata"]["uid"]
+                gone += event.deleted
+                if has_ended(event.object) and uid not in ended:
+                    ended.add(uid)
+                    pool.submit(
+                        delete, cluster, ObjectRef.of(event.object), uid=uid, propagation="Background"
+                    )
+        return time.perf_counter() - began
 
 
-def measure(pods: int, folder: Path) -> Cost:
-    with Pullcord(folder, os.environ["KUBECONFIG"]) as pullcord:
-        server = pullcord.serve()
-        process = psutil.Process(server.process.popen.pid)
-        # The first run of a process also pays for imports and discovery.
-        server.submit(workflow(group("main", 1)), "default").ends("Succeeded")
-        began, cpu_before, peak = time.monotonic(), sum(process.cpu_times()[:2]), 0
-        run = server.submit(workflow(group("main", pods)), "default")
-        while not run.get(wait="250ms")["finishedAt"]:
-            peak = max(peak, process.memory_info().rss)
-        cost = Cost(time.monotonic() - began, sum(process.cpu_times()[:2]) - cpu_before, peak / MIB)
+def run_group(cluster, mode, pods):
+    """Gives the seconds from submission to verified cleanup, and the peak memory."""
+    seconds, peak = [], 0
+    with fresh_namespace(cluster) as namespace, mode() as setup:
+        with timed(seconds):
+            run = setup.server.submit(workflow(group("main", pods)), namespace)
+            while not run.get(wait="1s")["finishedAt"]:
+                peak = max(peak, setup.largest_mib())
         assert run.ends("Succeeded")["jobs"] == counts(successful=pods)
-        return cost
+        return seconds[0], max(peak, setup.largest_mib())
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pods", type=int, default=200, help="the smaller size")
-    pods = parser.parse_args().pods
-    if not is_simulated(Cluster()):
-        print("Skipped: only the simulated nodes have room for this many pods.")
-        return 0
-    with tempfile.TemporaryDirectory(prefix="pullcord-bench-") as folder:
-        small, large = (measure(size, Path(folder, str(size))) for size in (pods, pods * 10))
-    growth = Cost(*(after / before for before, after in zip(small, large, strict=True)))
-    print(f"{'pods':>8} {'seconds':>10} {'server CPU s':>14} {'peak MiB':>10}")
-    for label, cost in ((pods, small), (pods * 10, large), ("ratio", growth)):
-        print(f"{label:>8} {cost.seconds:>10.1f} {cost.cpu_seconds:>14.1f} {cost.peak_mib:>10.1f}")
-    within = max(growth.seconds, growth.peak_mib) <= MOST_GROWTH
-    print(f"Time and memory may grow at most {MOST_GROWTH} times: {'met' if within else 'NOT met'}.")
-    return 0 if within else 1
+def against_a_bare_client(cluster):
+    seconds = defaultdict(list)
+    for _ in rounds(2):
+        with fresh_namespace(cluster) as namespace:
+            seconds["bare client"].append(in_another_process(bare_client, namespace))
+        for name, mode in modes().items():
+            seconds[name].append(run_group(cluster, mode, PODS)[0])
+    for name, values in seconds.items():
+        show(f"{name}: {PODS:,} pods", values, "s")
+        if name in modes():
+            show(f"{name}: time / bare client's", ratios(values, seconds["bare client"]), at_most=1.3)
+
+
+def grows_in_proportion(cluster):
+    small, large = (run_group(cluster, embedded, pods) for pods in (200, 2000))
+    verdicts = []
+    for (what, unit), before, after in zip(
+        (("time", "s"), ("peak memory", "MiB")), small, large, strict=True
+    ):
+        show(f"embedded: {what}, 200 pods", [before], unit)
+        show(f"embedded: {what}, 2,000 pods", [after], unit)
+        verdicts.append(show(f"embedded: {what}, 2,000 / 200", [after / before], at_most=MOST_GROWTH))
+    return all(verdicts)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    simulated = cluster_with("simulated")
+    against_a_bare_client(simulated)
+    sys.exit(not grows_in_proportion(simulated))

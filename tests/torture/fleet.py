@@ -33,7 +33,9 @@ class Fleet:
             self._await(role)
 
     def _start(self, role, place):
-        self.logs.append(self._pullcord.start(role, *(["--port", self._ports[place]] if role == "web" else [])))
+        self.logs.append(
+            self._pullcord.start(role, *(["--port", self._ports[place]] if role == "web" else []))
+        )
         return self.logs[-1]
 
     def _await(self, role):

@@ -70,7 +70,9 @@ def those_that_run_commands():
     return Experiment(source, "Failed", foreign=[server_pod("bystander")])
 
 
-def test_a_crash_before_and_after_each_kind_of_effect(web, crash_points, node, sandbox, kubectl, namespace, tmp_path):
+def test_a_crash_before_and_after_each_kind_of_effect(
+    web, crash_points, node, sandbox, kubectl, namespace, tmp_path
+):
     def start(experiment):
         run = web.submit(experiment.source, namespace)
         experiment.run_id = run.id
@@ -117,7 +119,9 @@ def test_a_crash_before_and_after_each_kind_of_effect(web, crash_points, node, s
     assert missed == (set() if node == "real" else {"ProbePods", "ChoosePods"})
 
 
-def test_what_a_frozen_worker_creates_after_the_cleanup_is_removed(web, sandbox, kubectl, namespace, tmp_path):
+def test_what_a_frozen_worker_creates_after_the_cleanup_is_removed(
+    web, sandbox, kubectl, namespace, tmp_path
+):
     frozen = web.pullcord.start("freeze", module=RIGGED, PULLCORD_LEASE="2s")
     with pod_creations(sandbox, kubectl, namespace, tmp_path) as creations:
         run = web.submit(workflow(task("main", FOREVER)), namespace)

@@ -69,7 +69,9 @@ def seconds_to_abort(run):
 
 
 @pytest.mark.simulated
-def test_no_failure_loses_a_run_or_leaves_anything(fleet, sandbox, kubectl, namespace, tmp_path, pytestconfig):
+def test_no_failure_loses_a_run_or_leaves_anything(
+    fleet, sandbox, kubectl, namespace, tmp_path, pytestconfig
+):
     seed, began = pytestconfig.getoption("--torture-seed"), time.monotonic()
     random = Random(seed)
     experiments = mixed(pytestconfig.getoption("--torture-runs"), random)
