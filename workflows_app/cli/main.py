@@ -12,6 +12,7 @@ import typer
 from workflows_app import environment
 from workflows_app.cli import (
     act,
+    audit,
     compare,
     doctor,
     faults,
@@ -57,7 +58,7 @@ app.command("list")(read.list_runs)
 for command in (
     *(read.get, read.watch, read.logs, read.receipt),
     *(act.abort, act.pause, act.resume, act.approve, act.reject, start.rerun, act.delete),
-    *(keeper.abandon, keeper.gc),
+    *(keeper.abandon, keeper.gc, audit.audit),
     *(serve.web, serve.worker, serve.watcher, serve.migrate),
 ):
     app.command()(command)
@@ -71,6 +72,8 @@ app.add_typer(sandbox.app, name="sandbox")
 
 
 def _explain(error: Exception) -> CommandFailed:
+    from django.db import Error as DatabaseError
+
     from workflows_app.cluster.errors import ClusterError
     from workflows_app.core.language.problems import InvalidWorkflow
     from workflows_app.sandbox.errors import SandboxError
@@ -83,6 +86,10 @@ def _explain(error: Exception) -> CommandFailed:
             return CommandFailed(str(error), Exit.INVALID)
         case SandboxError():
             return CommandFailed(str(error), Exit.UNREACHABLE)
+        case DatabaseError():
+            from workflows_app.services import database
+
+            return CommandFailed(f"The database cannot be used: {database.explain(error)}", Exit.UNREACHABLE)
         case ClusterError():
             return CommandFailed(f"The cluster cannot be used: {error}", Exit.UNREACHABLE)
     with suppress(environment.BadSetting):

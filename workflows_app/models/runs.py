@@ -10,6 +10,7 @@ from workflows_app.models.workflows import Revision
 
 # The owner of a run that only shows what Chaos Mesh does, so that no process drives it.
 CHAOS_MESH = "chaos-mesh"
+_LIST_FILTERS = ("phase", "name", "namespace", "home_namespace")
 
 
 class Run(models.Model):
@@ -51,7 +52,7 @@ class Run(models.Model):
     updated_at = models.FloatField(db_index=True)
 
     # Reconciliation.
-    active = models.BooleanField(default=True, db_index=True)
+    active = models.BooleanField(default=True)
     owner = models.CharField(max_length=32, default="")  # the one-shot process that drives it, if any
     dirty = models.BooleanField(default=True)
     wake_at = models.FloatField(null=True)
@@ -61,6 +62,13 @@ class Run(models.Model):
         default=0
     )  # counts aborts and pauses, which void a decision under way
     lost_a_claim = models.BooleanField(default=False)
+
+    class Meta:
+        indexes = (
+            # Django asks for `WHERE active`, which in SQLite only a partial index serves.
+            models.Index(fields=("created_at",), condition=models.Q(active=True), name="active_runs"),
+            *(models.Index(fields=(field, "created_at")) for field in _LIST_FILTERS),
+        )
 
     @property
     def submitter(self) -> Principal:

@@ -8,6 +8,7 @@ from typing import Any
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from django.db import models
+from pydantic import BaseModel
 
 from workflows_app import environment
 
@@ -26,7 +27,8 @@ class SealedJSONField(models.Field):
 
     def get_prep_value(self, value: Any) -> bytes:
         nonce = os.urandom(_NONCE_BYTES)
-        return _FORMAT + nonce + _cipher().encrypt(nonce, json.dumps(value).encode(), _FORMAT)
+        text = value.model_dump_json() if isinstance(value, BaseModel) else json.dumps(value)
+        return _FORMAT + nonce + _cipher().encrypt(nonce, text.encode(), _FORMAT)
 
     def from_db_value(self, value: bytes | memoryview | None, expression: object, connection: object) -> Any:
         if value is None:

@@ -2,6 +2,7 @@
 
 import logging
 from functools import partial
+from traceback import format_exception
 
 from django.db import transaction
 
@@ -9,12 +10,13 @@ from workflows_app.core.engine.state import RunState, Stage
 from workflows_app.core.engine.workspace import Decision
 from workflows_app.core.objects import Json
 from workflows_app.core.redaction import Redactor
-from workflows_app.models import InterestRow, Job, Node, Run, SignalRow
-from workflows_app.services import events, live, outbox
+from workflows_app.models import Run
+from workflows_app.models.tables import EFFECTS, INTERESTS, JOBS, NODES, SIGNALS
+from workflows_app.services import events, live, milestones, outbox
 from workflows_app.services.effects.late_arrivals import CatchLateArrivals
 from workflows_app.services.keeper import receipt
 from workflows_app.services.plans import redactor_of
-from workflows_app.services.snapshot import JOB_FIELDS, StoredRun
+from workflows_app.services.snapshot import StoredRun
 from workflows_app.services.views import JobView, show_node, show_run
 
 log = logging.getLogger(__name__)
@@ -38,17 +40,11 @@ def _write_nodes(
             continue
         shown = show_node(node, redactor)
         rows.append(
-            Node(run_id=run.id, state=state, shown=shown, **{name: state[name] for name in _NODE_COLUMNS})
+            {"run_id": run.id, "state": state, "shown": shown} | {name: state[name] for name in _NODE_COLUMNS}
         )
         if shown != stored.node_views.get(number):
             news.append(("node", shown))
-    Node.objects.bulk_create(
-        rows,
-        batch_size=1000,
-        update_conflicts=True,
-        unique_fields=["run", "number"],
-        update_fields=["phase", "wake_at", "parked", "state", "shown"],
-    )
+    NODES.insert(rows, unique=("run_id", "number"))
     return news
 
 
@@ -61,34 +57,30 @@ def _write_jobs(
         before = stored.job_states.get(key)
         if state == before:
             continue
-        rows.append(Job(run_id=run.id, **state))
+        rows.append({"run_id": run.id, **state})
         if before is None or any(state[name] != before[name] for name in JobView.model_fields):
             news.append(JobView.show(state))
-    unique = ["run", "node", "key"]
-    changing = [name for name in JOB_FIELDS if name not in unique]
-    Job.objects.bulk_create(
-        rows, batch_size=1000, update_conflicts=True, unique_fields=unique, update_fields=changing
-    )
+    JOBS.insert(rows, unique=("run_id", "node", "key"))
     return [("jobs", {"jobs": news[start : start + 500]}) for start in range(0, len(news), 500)]
 
 
 def _write_interests(run: Run, decision: Decision) -> None:
     rows = [
-        InterestRow(
-            run_id=run.id,
-            node=node,
-            key=f"owner/{interest.owner}" if interest.owner else interest.name,
+        {
+            "run_id": run.id,
+            "node": node,
+            "key": f"owner/{interest.owner}" if interest.owner else interest.name,
             **interest.model_dump(mode="json", exclude={"name", "owner"}),
-        )
+        }
         for node, interest in decision.interests
         if node not in decision.unwatched
     ]
     if rows:
-        InterestRow.objects.bulk_create(rows, batch_size=1000)
+        INTERESTS.insert(rows)
         transaction.on_commit(partial(live.announce, live.WATCHERS))
     unwatched = list(decision.unwatched)
     for start in range(0, len(unwatched), _IDS_PER_QUERY):
-        InterestRow.objects.filter(run_id=run.id, node__in=unwatched[start : start + _IDS_PER_QUERY]).delete()
+        INTERESTS.delete("run_id = %s AND node IN %s", run.id, unwatched[start : start + _IDS_PER_QUERY])
 
 
 def _update_run(run: Run, before: RunState, after: RunState, redactor: Redactor) -> list[str]:
@@ -105,14 +97,16 @@ def _update_run(run: Run, before: RunState, after: RunState, redactor: Redactor)
 def _next_wake(run: Run, after: RunState) -> float | None:
     if after.stage is Stage.REVERTING:
         return None
-    timers = Node.objects.filter(run_id=run.id, wake_at__isnull=False).order_by("wake_at")
-    moments = [*timers.values_list("wake_at", flat=True)[:1], after.control.due_at]
+    timers = NODES.values(
+        ("wake_at",), "run_id = %s AND wake_at IS NOT NULL ORDER BY wake_at LIMIT 1", run.id
+    )
+    moments = [*(wake_at for (wake_at,) in timers), after.control.due_at]
     return min((moment for moment in moments if moment is not None), default=None)
 
 
 def _retire(run: Run) -> None:
-    for rows in (run.effects, run.signals, run.interests):
-        rows.all().delete()
+    for table in (EFFECTS, SIGNALS, INTERESTS):
+        table.delete("run_id = %s", run.id)
     if run.lost_a_claim:
         outbox.post_after_run(run, CatchLateArrivals())
 
@@ -120,9 +114,9 @@ def _retire(run: Run) -> None:
 def commit(run: Run, before: RunState, decision: Decision, stored: StoredRun) -> None:
     redactor, shown_before = redactor_of(run.revision_id), show_run(run)
     for defect in decision.defects:
-        log.error("run %s: a step's decision failed", run.id, exc_info=defect)
+        log.error("a step's decision failed: %s", redactor.text("".join(format_exception(defect))))
     if decision.consumed:
-        SignalRow.objects.filter(pk__in=decision.consumed).delete()
+        SIGNALS.delete("id IN %s", decision.consumed)
     news = _write_jobs(run, decision, stored, redactor) + _write_nodes(run, decision, stored, redactor)
     news += [(kind, redactor.json(data)) for kind, data in decision.notes]
     _write_interests(run, decision)
@@ -132,3 +126,4 @@ def commit(run: Run, before: RunState, decision: Decision, stored: StoredRun) ->
     if not run.active:
         _retire(run)
     events.record(run, news, [*changed, "wake_at", "active", "dirty", "lease_until"], shown_before)
+    transaction.on_commit(partial(milestones.note, before, decision.run))

@@ -11,7 +11,8 @@ from workflows_app.core.engine.signals import CANCELLED, Failure, Outcome
 from workflows_app.core.engine.state import RUN_ITSELF
 from workflows_app.core.engine.workspace import Decision, Request
 from workflows_app.core.objects import Json
-from workflows_app.models import EffectRow, Run, SignalRow
+from workflows_app.models import EffectRow, Run
+from workflows_app.models.tables import EFFECTS, SIGNALS
 from workflows_app.services import broker
 
 NOT_CARRIED_OUT = Failure(reason=CANCELLED, message="It was called off.")
@@ -22,23 +23,20 @@ def outcome_of(row: EffectRow, result: Json | None = None, failure: Failure | No
 
 
 def _store(run: Run, requests: list[Request], paths: dict[int, str]) -> None:
-    EffectRow.objects.bulk_create(
-        (
-            EffectRow(
-                run_id=run.id,
-                node=request.node,
-                node_path=paths.get(request.node, ""),
-                kind=type(request.effect).__name__,
-                lane=request.effect.lane,
-                payload=request.effect.model_dump(mode="json"),
-                tag=request.tag,
-                awaited=request.awaited,
-                replies=request.replies,
-                on_exit=request.on_exit,
-            )
-            for request in requests
-        ),
-        batch_size=1000,
+    EFFECTS.insert(
+        {
+            "run_id": run.id,
+            "node": request.node,
+            "node_path": paths.get(request.node, ""),
+            "kind": type(request.effect).__name__,
+            "lane": request.effect.lane.value,
+            "payload": request.effect,
+            "tag": request.tag,
+            "awaited": request.awaited,
+            "replies": request.replies,
+            "on_exit": request.on_exit,
+        }
+        for request in requests
     )
     lanes = Counter(request.effect.lane for request in requests)
     for lane in (Lane.URGENT, Lane.FORWARD, Lane.OBSERVE, Lane.WIND_DOWN):
@@ -47,6 +45,8 @@ def _store(run: Run, requests: list[Request], paths: dict[int, str]) -> None:
 
 
 def _cancel(run: Run, nodes: set[int]) -> bool:
+    if not EFFECTS.exists("run_id = %s AND lane = %s", run.id, Lane.FORWARD.value):
+        return False
     forward = EffectRow.objects.filter(run_id=run.id, lane=Lane.FORWARD).defer("payload")
     if len(nodes) < 500 and RUN_ITSELF not in nodes:
         forward = forward.filter(node__in=nodes)
@@ -55,8 +55,8 @@ def _cancel(run: Run, nodes: set[int]) -> bool:
     for start in range(0, len(waiting), 500):
         EffectRow.objects.filter(pk__in=[row.pk for row in waiting[start : start + 500]]).delete()
     EffectRow.objects.filter(pk__in=[row.pk for row in rows if row.claimed_until]).update(cancelled=True)
-    SignalRow.objects.bulk_create(
-        SignalRow(run_id=run.id, node=row.node, payload=outcome_of(row, None, NOT_CARRIED_OUT).model_dump())
+    SIGNALS.insert(
+        {"run_id": run.id, "node": row.node, "payload": outcome_of(row, None, NOT_CARRIED_OUT)}
         for row in waiting
     )
     return bool(waiting)

@@ -4,6 +4,7 @@ import logging
 import time
 from functools import partial
 from random import Random
+from traceback import format_exception
 from uuid import UUID
 
 from django.db import Error as DatabaseError
@@ -17,13 +18,18 @@ from workflows_app.core.engine.signals import Delay, Failure, Signal
 from workflows_app.core.engine.state import Stage
 from workflows_app.core.objects import Json
 from workflows_app.models import EffectRow, Run
+from workflows_app.models.tables import EFFECTS
 from workflows_app.services import alarms, broker, inbox, leases, outbox, runtime
 from workflows_app.services.database import locked_run, writing
 from workflows_app.services.effects.context import Again, Context, EffectFailed
 from workflows_app.services.effects.late_arrivals import CatchLateArrivals
 from workflows_app.services.effects.registry import handler_of
+from workflows_app.services.outages import persist
 
 log = logging.getLogger(__name__)
+_WAITING = "run_id = %s AND lane = %s AND claimed_until IS NULL AND not_before <= %s"
+_CLAIMED = "run_id = %s AND lane = %s AND claimed_until IS NOT NULL"
+_STILL_MINE = "id = %s AND claims = %s AND claimed_until IS NOT NULL"
 _OUTAGE_BACKOFF = Backoff(duration=0.2, cap=5)
 OUTCOME_UNKNOWN = Failure(
     reason="OutcomeUnknown",
@@ -32,20 +38,20 @@ OUTCOME_UNKNOWN = Failure(
 
 
 def _claim(run_id: UUID, lane: str) -> Context | None:
-    effects, driver = EffectRow.objects.filter(run_id=run_id, lane=lane), runtime.current()
+    driver = runtime.current()
     cluster_id = driver.cluster_id
     with writing():
         run = locked_run(run_id)
         if (run.owner, run.cluster) != (driver.owner, cluster_id):
             return None
-        waiting = effects.filter(claimed_until=None, not_before__lte=time.time())
-        if lane == Lane.FORWARD and (run.abort or Stage(run.stage).is_ending):
-            waiting = waiting.filter(on_exit=True)
-        row = waiting.order_by("pk").first()
-        if row is None or effects.filter(claimed_until__isnull=False).count() >= config.EFFECTS_PER_RUN:
+        only_exits = lane == Lane.FORWARD and (run.abort or Stage(run.stage).is_ending)
+        oldest = f"{_WAITING} {'AND on_exit' if only_exits else ''} ORDER BY id LIMIT 1"
+        rows = EFFECTS.rows(oldest, run_id, lane, time.time())
+        if not rows or EFFECTS.count(_CLAIMED, run_id, lane) >= config.EFFECTS_PER_RUN:
             return None
+        (row,) = rows
         row.claims, row.claimed_until = row.claims + 1, leases.expiry()
-        row.save(update_fields=["claims", "claimed_until"])
+        EFFECTS.update({"claims": row.claims, "claimed_until": row.claimed_until}, "id = %s", row.pk)
     return Context(run, row)
 
 
@@ -78,7 +84,8 @@ def _carry_out(context: Context) -> tuple[Json | None, Failure | None] | Again:
     except DatabaseError:
         raise
     except Exception as error:
-        log.exception("run %s: the effect %s failed", context.run.id, context.row.kind)
+        trace = context.redactor.text("".join(format_exception(error)))
+        log.error("the effect %s failed: %s", context.row.kind, trace)
         failure = Failure(reason="InternalError", message=f"{type(error).__name__}: {error}")
     # The run takes this effect's outcome as the cluster's confirmation.
     return Again(5, failure.message) if kind.must_succeed else (None, failure)
@@ -88,15 +95,17 @@ def _settle(context: Context, ending: tuple[Json | None, Failure | None] | Again
     row, run_id = context.row, context.run.id
     with writing():
         run = locked_run(run_id)
-        mine = EffectRow.objects.filter(pk=row.pk, claims=row.claims, claimed_until__isnull=False)
         signals: list[Signal] = [*context.signals]
-        if isinstance(ending, Again) and mine.filter(cancelled=False).update(
-            claimed_until=None, not_before=(due := time.time() + ending.delay)
+        if isinstance(ending, Again) and EFFECTS.update(
+            {"claimed_until": None, "not_before": (due := time.time() + ending.delay)},
+            f"{_STILL_MINE} AND NOT cancelled",
+            row.pk,
+            row.claims,
         ):
             wake_up = partial(broker.send_perform, run_id, row.lane)
             transaction.on_commit(partial(alarms.set_alarm, due, (run_id, row.lane), wake_up))
             signals += [Delay(message=ending.message)] if ending.message else []
-        elif mine.delete()[0]:
+        elif EFFECTS.delete(_STILL_MINE, row.pk, row.claims):
             result, failure = (None, outbox.NOT_CARRIED_OUT) if isinstance(ending, Again) else ending
             signals.append(outbox.outcome_of(row, result, failure))
         else:
@@ -105,19 +114,15 @@ def _settle(context: Context, ending: tuple[Json | None, Failure | None] | Again
             return
         if signals and row.replies:
             inbox.deliver(run_id, [(row.node, signal) for signal in signals], urgent=row.lane == Lane.URGENT)
-        if _has_waiting(row):
+        if EFFECTS.exists(_WAITING, run_id, row.lane, time.time()):
             transaction.on_commit(partial(broker.send_perform, run_id, row.lane))
-
-
-def _has_waiting(row: EffectRow) -> bool:
-    others = EffectRow.objects.filter(run_id=row.run_id, lane=row.lane, claimed_until=None)
-    return others.filter(not_before__lte=time.time()).exists()
 
 
 def perform(run_id: UUID, lane: str) -> None:
     if context := _claim(run_id, lane):
         with leases.holding(context.row.pk, context.row.claims):
-            _settle(context, _carry_out(context))
+            # A call's outcome cannot be had again, so it is worth waiting for the database.
+            persist(partial(_settle, context, _carry_out(context)))
 
 
 def release_expired_claim(effect_id: int, run_id: UUID) -> None:
@@ -131,6 +136,7 @@ def release_expired_claim(effect_id: int, run_id: UUID) -> None:
         repeatable = handler_of(row.kind)[0].repeatable
         if repeatable and not row.cancelled:
             EffectRow.objects.filter(pk=row.pk).update(claimed_until=None)
+            transaction.on_commit(partial(broker.send_perform, run_id, row.lane))
             return
         row.delete()
         failure = outbox.NOT_CARRIED_OUT if repeatable else OUTCOME_UNKNOWN

@@ -4,12 +4,11 @@ import time
 from functools import partial
 from uuid import UUID
 
-from django.db.models import F, Q
-
 from workflows_app.core.engine.decide import decide
 from workflows_app.core.engine.signals import SIGNAL
 from workflows_app.core.engine.state import RUN_ITSELF, RunState, Stage
-from workflows_app.models import Run, SignalRow
+from workflows_app.models import Run
+from workflows_app.models.tables import RUNS, SIGNALS
 from workflows_app.services import alarms, broker, leases, runtime
 from workflows_app.services.commit import commit
 from workflows_app.services.database import locked_run, writing
@@ -21,15 +20,16 @@ SIGNALS_PER_PASS = 300
 
 
 def _claim(run_id: UUID) -> Run | None:
-    now = time.time()
-    due = Q(dirty=True) | Q(wake_at__lte=now)
-    free = Run.objects.filter(due, runtime.current().drives(), pk=run_id, active=True, lease_until__lt=now)
+    me, now = runtime.current(), time.time()
+    is_due = (
+        "id = %s AND owner = %s AND cluster = %s AND active AND lease_until < %s AND (dirty OR wake_at <= %s)"
+    )
+    asked = (run_id, me.owner, me.cluster_id, now, now)
+    # It stays due until a decision is committed, so a pass that dies is repeated when its lease expires.
+    claim = {"dirty": False, "wake_at": now, "lease_until": leases.expiry()}
     with writing():
-        # It stays due until a decision is committed, so a pass that dies is repeated when its lease expires.
-        if free.update(
-            dirty=False, wake_at=now, lease_token=F("lease_token") + 1, lease_until=leases.expiry()
-        ):
-            return Run.objects.get(pk=run_id)
+        if RUNS.update(claim, is_due, *asked, counting="lease_token"):
+            return RUNS.rows("id = %s", run_id)[0]
     return None
 
 
@@ -40,10 +40,9 @@ def state_of(run: Run) -> RunState:
 
 
 def _pass(claimed: Run) -> Run | None:
-    signals = SignalRow.objects.filter(run_id=claimed.id).order_by("pk")
-    if claimed.stage == Stage.REVERTING:
-        signals = signals.filter(node=RUN_ITSELF)
-    rows = list(signals.values_list("pk", "node", "payload")[:SIGNALS_PER_PASS])
+    whose = f"AND node = {RUN_ITSELF}" if claimed.stage == Stage.REVERTING else ""
+    oldest = f"run_id = %s {whose} ORDER BY id LIMIT {SIGNALS_PER_PASS}"
+    rows = SIGNALS.values(("id", "node", "payload"), oldest, claimed.id)
     inbox = [(pk, node, SIGNAL.validate_python(payload)) for pk, node, payload in rows]
     stored, before = StoredRun(claimed.id), state_of(claimed)
     decision = decide(plan_of(claimed.revision_id), before, stored, inbox, time.time())

@@ -2,16 +2,17 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
-from django.db.models import Min, Q
+from django.db.models import Min
 
 from workflows_app import config
 from workflows_app.cluster.errors import ClusterError
 from workflows_app.models import EffectRow, Presence, Run
 from workflows_app.models.runs import CHAOS_MESH
-from workflows_app.services import alarms, broker, halting, leases, mirror, namespace_renewal, runtime
+from workflows_app.models.tables import RUNS
+from workflows_app.services import alarms, broker, halting, leases, mirror, namespace_renewal, runtime, vitals
 from workflows_app.services.database import surviving_errors, writing
 from workflows_app.services.perform import release_expired_claim
 from workflows_app.services.presence import announce_presence
@@ -27,12 +28,6 @@ def withdraw_presence() -> None:
         Run.objects.filter(owner=me.id).update(owner="")
 
 
-def _renew_claims() -> None:
-    for subject, token in leases.held():
-        with writing():
-            leases.renew(subject, token)
-
-
 def _take_over_ownerless_runs() -> None:
     present = Presence.objects.filter(expires_at__gte=time.time()).values("pk")
     abandoned = Run.objects.filter(active=True).exclude(owner__in=("", CHAOS_MESH)).exclude(owner__in=present)
@@ -44,22 +39,23 @@ def _take_over_ownerless_runs() -> None:
 def _resend_work() -> None:
     me, now = runtime.current(), time.time()
     horizon = now + alarms.HORIZON_SECONDS
-    effects = EffectRow.objects.filter(me.drives("run__"))
-    for effect_id, run_id in list(effects.filter(claimed_until__lt=now).values_list("pk", "run_id")):
-        release_expired_claim(effect_id, run_id)
-    runs = Run.objects.filter(
-        me.drives(), Q(dirty=True) | Q(wake_at__lte=horizon), active=True, lease_until__lt=now
-    )
-    for run_id, dirty, wake_at, abort in runs.values_list("pk", "dirty", "wake_at", "abort"):
+    mine = (me.owner, me.cluster_id)
+    is_due = "active AND owner = %s AND cluster = %s AND lease_until < %s AND (dirty OR wake_at <= %s)"
+    for run_id, dirty, wake_at, abort in RUNS.values(
+        ("id", "dirty", "wake_at", "abort"), is_due, *mine, now, horizon
+    ):
         alarms.set_alarm(
             0 if dirty else wake_at or 0, run_id, partial(broker.send_reconcile, run_id, bool(abort))
         )
+    effects = EffectRow.objects.filter(me.drives("run__"))
     waiting = effects.filter(claimed_until=None, not_before__lte=horizon)
     for run_id, lane, due in waiting.values_list("run_id", "lane").annotate(Min("not_before")):
         alarms.set_alarm(due, (run_id, lane), partial(broker.send_perform, run_id, lane))
+    for effect_id, run_id in list(effects.filter(claimed_until__lt=now).values_list("pk", "run_id")):
+        release_expired_claim(effect_id, run_id)
 
 
-def _sweep_until(stop: threading.Event, chores: list[Callable[[], None]], interval: float) -> None:
+def _sweep_until(stop: threading.Event, chores: Iterable[Callable[[], None]], interval: float) -> None:
     while True:
         for chore in chores:
             with surviving_errors("the sweep"):
@@ -72,16 +68,22 @@ def _sweep_until(stop: threading.Event, chores: list[Callable[[], None]], interv
             return
 
 
-def start(stop: threading.Event) -> threading.Thread:
-    chores = [_renew_claims, announce_presence, _resend_work, halting.enforce]
-    if not runtime.current().one_shot:
-        chores.insert(2, _take_over_ownerless_runs)
-        mirror.start(stop)
-    # Apart, since it waits for the cluster, and the claims must be renewed on time.
-    renewal = (stop, [namespace_renewal.renew_those_of_live_runs], config.NAMESPACE_TTL_SECONDS / 5)
-    threading.Thread(target=_sweep_until, args=renewal, name="namespace renewal", daemon=True).start()
-    thread = threading.Thread(
-        target=_sweep_until, args=(stop, chores, INTERVAL_SECONDS), name="sweep", daemon=True
-    )
+def _repeat(
+    name: str, stop: threading.Event, interval: float, *chores: Callable[[], None]
+) -> threading.Thread:
+    thread = threading.Thread(target=_sweep_until, args=(stop, chores, interval), name=name, daemon=True)
     thread.start()
     return thread
+
+
+def start(stop: threading.Event) -> threading.Thread:
+    """Gives the thread that renews the claims. It is apart, so that no wait for a lock lets them expire."""
+    chores: list[Callable[[], None]] = [partial(vitals.note_turn, "sweep"), _resend_work, halting.enforce]
+    if not runtime.current().one_shot:
+        chores.insert(1, _take_over_ownerless_runs)
+        mirror.start(stop)
+    _repeat("sweep", stop, INTERVAL_SECONDS, *chores)
+    renewal = namespace_renewal.renew_those_of_live_runs
+    _repeat("namespace renewal", stop, config.NAMESPACE_TTL_SECONDS / 5, renewal)
+    heartbeat = min(INTERVAL_SECONDS, config.LEASE_SECONDS / 4)
+    return _repeat("heartbeat", stop, heartbeat, leases.renew_all, announce_presence)

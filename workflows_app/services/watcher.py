@@ -3,70 +3,50 @@
 import logging
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from uuid import UUID
+from functools import partial
 
 from django.db import connection
 
 from workflows_app import config
 from workflows_app.cluster.errors import ClusterError
 from workflows_app.cluster.watch import Watch, WatchEvent
-from workflows_app.core import marks
-from workflows_app.core.engine.signals import Sighting, Signal
-from workflows_app.core.targets import Requirement
-from workflows_app.models import InterestRow
-from workflows_app.services import inbox, live, runtime
-from workflows_app.services.database import locked_run, surviving_errors, writing
+from workflows_app.models.tables import INTERESTS
+from workflows_app.services import live, routing, runtime, vitals
+from workflows_app.services.database import surviving_errors
 from workflows_app.services.keeper import drift
-from workflows_app.services.sightings import trimmed
+from workflows_app.services.outages import persist
+from workflows_app.services.routing import Subject
 
 log = logging.getLogger(__name__)
-Subject = tuple[str, str, str]  # apiVersion, kind and namespace
 # The next step often wants the same watch, and a new one begins by listing everything.
 LINGER_SECONDS = 30
 _EVENTS_PER_QUERY = 300
+_SUBJECT = ("api_version", "kind", "namespace")
+_KEPT_SECONDS = 0.5  # the keeper checks a new object by itself, later than this
+# While this many objects change at once, events are gathered for a moment: batches cost far less.
+_BURST_OBJECTS, _BURST_SECONDS, _GATHER_SECONDS = 25, 0.25, 0.1
 
 
-def _keys(event: WatchEvent) -> list[str]:
-    owner = marks.controller_of(event.object)
-    return [event.object["metadata"]["name"], "", *([f"owner/{owner['uid']}"] if owner else [])]
-
-
-def _route(subject: Subject, events: list[WatchEvent]) -> None:
-    api_version, kind, namespace = subject
-    interests = InterestRow.objects.filter(
-        runtime.current().drives("run__"),
-        api_version=api_version,
-        kind=kind,
-        namespace=namespace,
-        key__in={key for event in events for key in _keys(event)},
-    )
-    by_key = defaultdict(list)
-    for key, run_id, node, requirements in interests.values_list("key", "run_id", "node", "requirements"):
-        by_key[key].append((run_id, node, [Requirement.model_validate(entry) for entry in requirements]))
-    signals: dict[UUID, list[tuple[int, Signal]]] = defaultdict(list)
-    for event in events:
-        labels = event.object["metadata"].get("labels") or {}
-        for run_id, node, requirements in (entry for key in _keys(event) for entry in by_key[key]):
-            if all(requirement.matches(labels) for requirement in requirements):
-                signals[run_id].append((node, Sighting(object=trimmed(event.object), deleted=event.deleted)))
-    for run_id, sightings in signals.items():
-        with writing():
-            locked_run(run_id)
-            inbox.deliver(run_id, sightings)
+def _pass_on(subject: Subject, events: list[WatchEvent], is_kept: bool) -> None:
+    with surviving_errors("passing on cluster events"):
+        persist(partial(routing.route, subject, events))
+        if is_kept:
+            drift.notice(events)
 
 
 def _follow(subject: Subject, watch: Watch, is_kept: Callable[[Subject], bool]) -> None:
+    lately: dict[str, float] = {}  # when each object last changed
     try:
         for events in watch.events():
             for start in range(0, len(events), _EVENTS_PER_QUERY):
-                with surviving_errors("passing on cluster events"):
-                    some = events[start : start + _EVENTS_PER_QUERY]
-                    _route(subject, some)
-                    if is_kept(subject):
-                        drift.notice(some)
+                _pass_on(subject, events[start : start + _EVENTS_PER_QUERY], is_kept(subject))
+            now = time.monotonic()
+            lately = {uid: at for uid, at in lately.items() if now - at < _BURST_SECONDS}
+            lately |= {event.object["metadata"]["uid"]: now for event in events}
+            if len(lately) >= _BURST_OBJECTS:
+                time.sleep(_GATHER_SECONDS)
     except ClusterError as error:
         log.warning("cannot watch %s in %s, so it is polled: %s", subject[1], subject[2], error)
     finally:
@@ -77,15 +57,18 @@ class Watcher:
     def __init__(self) -> None:
         self._watches: dict[Subject, Watch] = {}
         self._kept: set[Subject] = set()
+        self._kept_read_at = 0.0
         self._last_wanted: dict[Subject, float] = {}
 
     def _adjust(self) -> None:
         me, now = runtime.current(), time.monotonic()
-        wanted = InterestRow.objects.filter(me.drives("run__")).values_list(
-            "api_version", "kind", "namespace"
+        if now - self._kept_read_at >= _KEPT_SECONDS:
+            self._kept = set(drift.governing().values_list(*_SUBJECT).distinct())
+            self._kept_read_at = now
+        wanted = INTERESTS.values(
+            _SUBJECT, f"{routing.OF_OWN_RUNS} GROUP BY 1, 2, 3", me.owner, me.cluster_id
         )
-        self._kept = set(drift.governing().values_list("api_version", "kind", "namespace").distinct())
-        for subject in {*wanted.distinct(), *self._kept}:
+        for subject in {*map(tuple, wanted), *self._kept}:
             self._last_wanted[subject] = now
             if subject not in self._watches:
                 watch = self._watches[subject] = Watch(
@@ -104,6 +87,7 @@ class Watcher:
     def run_until(self, stop: threading.Event) -> None:
         with live.listening(live.WATCHERS) as news:
             while not stop.is_set():
+                vitals.note_turn("watcher")
                 with surviving_errors("the watcher"), suppress(ClusterError):
                     self._adjust()
                 news.wait()

@@ -1,0 +1,16 @@
+"""The tables that every step of every run touches."""
+
+from workflows_app.models.keeper import ManagedResource
+from workflows_app.models.runs import Event, Job, Log, Node, Run
+from workflows_app.models.table import Table
+from workflows_app.models.work import EffectRow, InterestRow, SignalRow
+
+RUNS = Table(Run)
+NODES = Table(Node)
+JOBS = Table(Job)
+EVENTS = Table(Event)
+LOGS = Table(Log)
+EFFECTS = Table(EffectRow)
+SIGNALS = Table(SignalRow)
+INTERESTS = Table(InterestRow)
+RESOURCES = Table(ManagedResource)
