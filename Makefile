@@ -3,7 +3,8 @@
 #   make demo [NODE=real] [PORT=8000]     the dashboard, on a private Kubernetes, with examples running
 #   make test [NODE=real] [ARGS="-k x"]   static checks, then the tests
 #   make lint                             static checks only
-#   make bench [NODE=real] [ARGS=handoff] benchmarks
+#   make bench [NODE=real] [ARGS=serial]  benchmarks
+#   make torture [RUNS=200] [SEED=1]      mixed runs while every part of an installation fails
 #   make dashboard                        builds the front end into workflows_app/dashboard
 #   make pins                             rewrites requirements*.txt from pyproject.toml
 
@@ -18,11 +19,13 @@ CHECKS := check-types check-frontend check-style check-layers check-migrations
 NODE :=
 PORT :=
 ARGS :=
+RUNS := 200
+SEED := 1
 NODE_PACKAGES = $(if $(filter real,$(NODE)),$$($(BIN)/python -m workflows_app.sandbox.packages))
 PYTEST = $(BIN)/python -m pytest --node $(or $(NODE),simulated)
 unexport NODE PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench dashboard pins $(CHECKS)
+.PHONY: demo test lint bench torture dashboard pins $(CHECKS)
 .DELETE_ON_ERROR:
 
 demo: .venv/installed $(DASHBOARD)
@@ -38,9 +41,13 @@ else
 	$(PYTEST) $(ARGS)
 endif
 
-bench: .venv/installed-dev
-	@.ci/install-packages postgresql redis-server $(NODE_PACKAGES)
+bench: .venv/installed-dev $(DASHBOARD)
+	@.ci/install-packages postgresql redis-server chromium $(NODE_PACKAGES)
 	$(BIN)/python -m benchmarks --node $(or $(NODE),simulated) $(ARGS)
+
+torture: .venv/installed-dev
+	@.ci/install-packages postgresql redis-server
+	$(BIN)/python -m pytest -s tests/torture/test_torture.py --torture-runs $(RUNS) --torture-seed $(SEED)
 
 dashboard: $(DASHBOARD)
 

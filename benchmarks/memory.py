@@ -1,4 +1,4 @@
-"""The memory of the largest process after 2,000 runs and after 200. Each run has its own revision and a pod."""
+"""The memory of the largest process after 2,000 runs and after 200. Each has its own revision and a pod."""
 
 from concurrent.futures import ThreadPoolExecutor
 

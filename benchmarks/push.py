@@ -21,7 +21,8 @@ async def arrivals(socket):
     async for frame in socket:
         frames.append((time.perf_counter(), frame))
         if "Terminating" in frame:
-            return frames
+            break
+    return frames
 
 
 async def follow(run):

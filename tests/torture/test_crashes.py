@@ -29,7 +29,11 @@ EFFECTS = {
 @pytest.fixture
 def web(pullcord):
     with postgresql() as database, redis_server() as (broker, _), pullcord:
-        pullcord.settings |= {"DATABASE_URL": database, "REDIS_URL": broker}
+        pullcord.settings |= {
+            "DATABASE_URL": database,
+            "REDIS_URL": broker,
+            "PULLCORD_ALLOWED_ADDRESSES": "127.0.0.1",
+        }
         pullcord.start("watcher")
         yield pullcord.serve(command="web")
 

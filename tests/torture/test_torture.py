@@ -94,8 +94,9 @@ def test_no_failure_loses_a_run_or_leaves_anything(
         assert [log.stderr for log in fleet.logs if "Traceback" in log.stderr] == []
         pods = sum(len(judge.created_pods()[run_id]) for run_id in runs)
     aborts = [seconds_to_abort(run) for run in runs.values() if run["abort"]]
+    phases = dict(Counter(run["phase"] for run in runs.values()))
     print(
-        f"\nSeed {seed}, {time.monotonic() - began:.0f} s: {dict(Counter(run['phase'] for run in runs.values()))}, "
+        f"\nSeed {seed}, {time.monotonic() - began:.0f} s: {phases}, "
         f"{pods} pods of steps.\nTroubles: {dict(troubles)}\n"
         f"Abort to verified cleanup: median {statistics.median(aborts):.1f} s, longest {max(aborts):.1f} s."
     )

@@ -1,4 +1,4 @@
-"""Plain SQL for the engine's hot path, where the ORM takes several times longer to build a query than it runs.
+"""Plain SQL for the engine's hot path, where the ORM would take far longer to build a query than to run it.
 
 A condition is SQL that both databases understand, with `%s` for each value. A list stands for `(a, b, …)`.
 """
@@ -23,7 +23,8 @@ def _database() -> BaseDatabaseWrapper:
 
 def _bound(sql: str, values: Iterable[Any], native_uuids: bool) -> tuple[str, list[Any]]:
     first, *parts = sql.split("%s")
-    text, flat = [first], []
+    text = [first]
+    flat: list[Any] = []
     for value, part in zip(values, parts, strict=True):
         is_list = isinstance(value, list)
         text += [f"({', '.join(['%s'] * len(value)) or 'NULL'})" if is_list else "%s", part]
@@ -56,7 +57,7 @@ def _readers(
         source = field.cached_col
         for convert in [*database.ops.get_db_converters(source), *source.get_db_converters(database)]:
             readers.append((place, partial(_read, convert, source)))
-    return [*readers]
+    return readers
 
 
 def _read(convert: Callable[..., Any], source: object, value: Any, database: object) -> Any:
@@ -122,10 +123,11 @@ class Table(Generic[Row]):
         if unique:
             settings = ", ".join(f'"{name}" = EXCLUDED."{name}"' for name in given[0] if name not in unique)
             ending = f" ON CONFLICT ({_quoted(unique)}) DO UPDATE SET {settings}"
+        opening = f"INSERT INTO {self.name} ({_quoted(columns)}) VALUES"
         batch = _VALUES_PER_QUERY // len(columns)
         for start in range(0, len(given), batch):
             some = [{**defaults, **row} for row in given[start : start + batch]]
             _execute(
-                f"INSERT INTO {self.name} ({_quoted(columns)}) VALUES {', '.join(['%s'] * len(some))}{ending}",
+                f"{opening} {', '.join(['%s'] * len(some))}{ending}",
                 [[self._stored(column, row[column], database) for column in columns] for row in some],
             )

@@ -7,13 +7,13 @@ from uuid import UUID
 
 from workflows_app.cluster.watch import WatchEvent
 from workflows_app.core import marks
-from workflows_app.core.checkers.basics import condition
+from workflows_app.core.checkers.base import condition
 from workflows_app.core.engine.signals import Sighting, Signal
 from workflows_app.core.objects import Json, dig
 from workflows_app.core.targets import Requirement
 from workflows_app.models import Run
 from workflows_app.models.tables import INTERESTS, RUNS
-from workflows_app.services import inbox, runtime
+from workflows_app.services import confinement, inbox, runtime
 from workflows_app.services.database import locked_run, writing
 from workflows_app.services.sightings import trimmed
 
@@ -76,5 +76,4 @@ def route(subject: Subject, events: list[WatchEvent]) -> None:
                     signals[run_id].append((node, Sighting(object=trimmed(live), deleted=event.deleted)))
     for run_id, sightings in signals.items():
         with suppress(Run.DoesNotExist), writing():
-            locked_run(run_id)
-            inbox.deliver(run_id, sightings)
+            inbox.deliver(run_id, confinement.visible_to(locked_run(run_id), sightings))
