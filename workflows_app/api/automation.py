@@ -1,6 +1,7 @@
 """Reports, comparisons, webhooks and the API reference."""
 
 from typing import Any, Literal
+from uuid import UUID
 
 from django.http import HttpResponse
 from django.urls import URLPattern, path
@@ -12,14 +13,19 @@ from rest_framework.views import APIView
 
 from workflows_app.api import reference
 from workflows_app.api.authentication import visible_runs
+from workflows_app.api.details import list_route
+from workflows_app.api.paging import PageQuery, paged
 from workflows_app.api.problems import Problem
+from workflows_app.api.requests import query_as
 from workflows_app.api.runs import replies
 from workflows_app.core.comparison import Judgement
+from workflows_app.core.webhooks import Occasion
+from workflows_app.models.automation import Delivery, DeliveryState
 from workflows_app.services import comparisons, queries
 from workflows_app.services.errors import BadRequest
 from workflows_app.services.reports import page
 from workflows_app.services.reports.junit import junit_of
-from workflows_app.services.views import RunView, View
+from workflows_app.services.views import Moment, RunView, View
 
 MOST_COMPARED = 50
 
@@ -49,6 +55,21 @@ class SeriesView(View):
 class ComparisonView(View):
     runs: list[RunView]
     series: list[SeriesView]
+
+
+class DeliveryView(View):
+    message_id: UUID
+    """Sent as `webhook-id`."""
+    webhook: str
+    event: Occasion
+    run: UUID
+    created_at: Moment
+    state: DeliveryState
+    attempts: int
+    due_at: Moment | None
+    """When it is tried next."""
+    result: str
+    """Of the last attempt."""
 
 
 def _a_file(media_type: str) -> dict[Any, Any]:
@@ -86,10 +107,19 @@ class Report(APIView):
         return HttpResponse(page.page_of(queries.find_run(id)), headers=headers)
 
 
+class Deliveries(APIView):
+    @list_route("listDeliveries", PageQuery, DeliveryView)
+    def get(self, request: Request) -> Response:
+        """The messages for webhooks, newest first."""
+        deliveries = Delivery.objects.defer("message")
+        return paged(request, query_as(PageQuery, request), deliveries, "-pk", DeliveryView.show)
+
+
 routes = [
     path("comparison", Comparison.as_view()),
     path("runs/<str:id>/junit.xml", Junit.as_view()),
     path("runs/<str:id>/report.html", Report.as_view()),
+    path("webhooks/deliveries", Deliveries.as_view()),
     path("docs", reference.serve),
     path("docs/<str:name>", reference.serve),
 ]

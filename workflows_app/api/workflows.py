@@ -5,19 +5,35 @@ from typing import Any, Literal
 from django.urls import path
 from drf_spectacular.utils import extend_schema
 from pydantic import Field
+from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from workflows_app.api.authentication import principal_of
+from workflows_app.api.authentication import in_sight, principal_of
 from workflows_app.api.details import list_route
 from workflows_app.api.paging import PageQuery, cut, paged
 from workflows_app.api.requests import Input, Text, body_as, parameters_of, query_as
-from workflows_app.api.runs import FILE_BODY, created, replies, submitted
+from workflows_app.api.runs import FILE_BODY, FILE_QUERY, created, replies, submitted
 from workflows_app.core.objects import Json
-from workflows_app.models import ManagedResource, ResourceTracker, Revision, Workflow
+from workflows_app.models import ResourceTracker, Revision, Workflow
+from workflows_app.models.automation import CronSchedule
 from workflows_app.services import workflows
 from workflows_app.services.views import Moment, RunView, View, show_run
+
+
+class CronView(View):
+    schedule: str
+    timezone: str
+    concurrency_policy: Literal["Forbid", "Allow", "Replace"]
+    revision: int
+    """The one that its slots run."""
+    stored_by: str
+    """Its runs have their roles."""
+    next_at: Moment
+    last_at: Moment | None
+    message: str
+    """What became of the last slot."""
 
 
 class WorkflowView(View):
@@ -28,6 +44,7 @@ class WorkflowView(View):
     kept: int
     """How many objects it keeps in the cluster."""
     last_run: RunView | None
+    cron: CronView | None
 
 
 class RevisionView(View):
@@ -96,22 +113,35 @@ class RollbackRequest(Input):
     """By default the one that last succeeded, other than the head."""
 
 
-def _show_workflow(workflow: Workflow) -> Json:
-    kept = ManagedResource.objects.filter(tracker__workflow=workflow, history_of="").values("identity")
-    last = workflows.runs_of(workflow).first()
-    return {
-        "namespace": workflow.namespace,
-        "name": workflow.name,
-        "revision": workflows.head_of(workflow).number,
-        "kept": kept.distinct().count(),
-        "lastRun": last and show_run(last),
-    }
+def _show_cron(schedule: CronSchedule) -> Json:
+    return CronView.show({**vars(schedule), **vars(schedule.terms), "revision": schedule.revision.number})
 
 
-def _show_revision(revision: Revision) -> Json:
-    last, parameters = revision.runs.order_by("-created_at").first(), workflows.shown_parameters(revision)
-    shown = RevisionView.show({**vars(revision), "parameters": parameters, "last_run": None})
-    return {**shown, "lastRun": last and show_run(last)}
+def _show_workflows(page: list[Workflow]) -> list[Json]:
+    return [
+        {
+            "namespace": each.workflow.namespace,
+            "name": each.workflow.name,
+            "revision": each.head,
+            "kept": each.kept,
+            "lastRun": each.last_run and show_run(each.last_run),
+            "cron": each.schedule and _show_cron(each.schedule),
+        }
+        for each in workflows.overviews(page)
+    ]
+
+
+def _show_revisions(page: list[Revision]) -> list[Json]:
+    last = workflows.last_runs(page)
+    return [
+        {
+            **RevisionView.show(
+                {**vars(each), "parameters": workflows.shown_parameters(each), "last_run": None}
+            ),
+            "lastRun": show_run(last[each.pk]) if each.pk in last else None,
+        }
+        for each in page
+    ]
 
 
 def _show_tracker(tracker: ResourceTracker) -> Json:
@@ -132,25 +162,33 @@ def _show_tracker(tracker: ResourceTracker) -> Json:
 
 
 class Workflows(APIView):
+    permission_classes = (IsAuthenticated,)
+
     @list_route("listWorkflows", WorkflowsQuery, WorkflowView)
     def get(self, request: Request) -> Response:
         query = query_as(WorkflowsQuery, request)
-        wanted = Workflow.objects.filter(**query.model_dump(include={"namespace"}, exclude_none=True))
-        page, following = cut(request, query, wanted, "pk")
-        shown = [_show_workflow(workflow) for workflow in page if not workflows.is_deleted(workflow)]
-        return Response({"results": shown, "next": following})
+        wanted = query.model_dump(include={"namespace"}, exclude_none=True)
+        visible = workflows.existing().filter(in_sight(request, "namespace"), **wanted)
+        page, following = cut(request, query, visible, "pk")
+        return Response({"results": _show_workflows(page), "next": following})
 
-    @extend_schema(operation_id="storeWorkflow", request=FILE_BODY, responses=replies(200, WorkflowView))
+    @extend_schema(
+        operation_id="storeWorkflow",
+        request=FILE_BODY,
+        parameters=FILE_QUERY,
+        responses=replies(200, WorkflowView),
+    )
     def post(self, request: Request) -> Response:
         """Stores a file as the workflow's head, without running it. The body is as for a run."""
         definition, given = submitted(request)
-        return Response(_show_workflow(workflows.store(definition, given.parameters, given.namespace)))
+        stored = workflows.store(definition, given.parameters, given.namespace, principal_of(request))
+        return Response(_show_workflows([stored])[0])
 
 
 class OneWorkflow(APIView):
     @extend_schema(operation_id="getWorkflow", responses=replies(200, WorkflowView))
     def get(self, request: Request, namespace: str, name: str) -> Response:
-        return Response(_show_workflow(workflows.find(namespace, name)))
+        return Response(_show_workflows([workflows.find(namespace, name)])[0])
 
     @extend_schema(operation_id="deleteWorkflow", responses=replies(202, RunView))
     def delete(self, request: Request, namespace: str, name: str) -> Response:
@@ -163,15 +201,16 @@ class OneWorkflow(APIView):
 class Revisions(APIView):
     @list_route("listRevisions", PageQuery, RevisionView)
     def get(self, request: Request, namespace: str, name: str) -> Response:
-        revisions = workflows.find(namespace, name).revisions.filter(removes=False).defer("spec")
-        return paged(request, query_as(PageQuery, request), revisions, "-number", _show_revision)
+        revisions = workflows.find(namespace, name).revisions.filter(removes=False)
+        page, following = cut(request, query_as(PageQuery, request), revisions, "-number")
+        return Response({"results": _show_revisions(page), "next": following})
 
 
 class OneRevision(APIView):
     @extend_schema(operation_id="getRevision", responses=replies(200, RevisionDetail))
     def get(self, request: Request, namespace: str, name: str, number: int) -> Response:
         revision = workflows.revision_of(workflows.find(namespace, name), number)
-        return Response({**_show_revision(revision), "document": workflows.shown_document(revision)})
+        return Response({**_show_revisions([revision])[0], "document": workflows.shown_document(revision)})
 
 
 class Diff(APIView):

@@ -1,7 +1,7 @@
 """Runs, nodes and receipts in words."""
 
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from workflows_app.cli.terminal import one_line, table
@@ -9,6 +9,7 @@ from workflows_app.core.durations import format_duration
 from workflows_app.core.marks import short_id
 from workflows_app.core.moments import parse_moment
 from workflows_app.core.objects import Json
+from workflows_app.core.outline import SIMULATED, name_among_siblings, outline
 
 SYMBOLS = {
     "Pending": "○",
@@ -20,7 +21,6 @@ SYMBOLS = {
     "Aborted": "■",
     "Skipped": "-",
 }
-SIMULATED = "Simulated nodes: no container really ran, so this says nothing about your system."
 _PLAIN_OUTCOMES = ("deleted", "restored")
 
 
@@ -40,10 +40,7 @@ def job_counts(jobs: Json) -> str:
 
 
 def node_name(node: Json, parent: Json | None) -> str:
-    name = node["template"]
-    if parent and parent["type"] == "ForEach":
-        return one_line(f"{name} [{node['items']['item']}]")[:80]
-    return f"{name} (attempt {node['attempt']})" if parent and parent["type"] == "Retry" else str(name)
+    return one_line(name_among_siblings(node, parent))[:100]
 
 
 def explanation(node: Json) -> str:
@@ -57,14 +54,7 @@ def explanation(node: Json) -> str:
 
 def in_plan_order(nodes: Iterable[Json]) -> Iterator[tuple[int, str, Json]]:
     """Each node with its depth and its name."""
-    children = defaultdict(list)
-    for node in sorted(nodes, key=lambda node: node["id"], reverse=True):
-        children[node["parent"]].append(node)
-    stack: list[tuple[int, Json | None, Json]] = [(0, None, node) for node in children[None]]
-    while stack:
-        depth, parent, node = stack.pop()
-        yield depth, node_name(node, parent), node
-        stack += [(depth + 1, node, child) for child in children[node["id"]]]
+    return ((line.depth, node_name(line.node, line.parent), line.node) for line in outline(nodes))
 
 
 def node_row(depth: int, name: str, node: Json) -> list[str]:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from workflows_app import environment
-from workflows_app.cli import describe, options, startup, terminal
+from workflows_app.cli import describe, options, terminal
 from workflows_app.cli.exits import CommandFailed, Exit
 from workflows_app.cli.rescue import driving_the_undriven
-from workflows_app.cli.start import submission
+from workflows_app.cli.start import connected, submission
 from workflows_app.core.marks import short_id
 from workflows_app.core.objects import Json
 
@@ -55,17 +55,8 @@ def plan(
     output: options.Output = options.Format.TEXT,
 ) -> None:
     """Show what a run would create, change and hit, and what is missing. Nothing is changed."""
-    from workflows_app.cli.client import Client, server_url
-
     body = submission(file, parameter, namespace)
-    if server_url() and (sandbox or context or node):
-        raise CommandFailed("With PULLCORD_URL set, the server decides which cluster is used.", Exit.INVALID)
-    client = Client.connect()
-    with ExitStack() as stack:
-        if not server_url():
-            stack.enter_context(startup.on_cluster(context, one_shot=True, sandbox=sandbox, node=node))
-        place = client.call("GET", "session")
-        terminal.warn(f"Context {place['context']}, namespace {body['namespace'] or place['namespace']}")
+    with connected(context, sandbox, node, body["namespace"]) as client:
         found = client.call("POST", "plan", body)
     terminal.say_json(found) if output is options.Format.JSON else _print_plan(found)
     raise typer.Exit(Exit.SUCCEEDED if found["runnable"] else Exit.INVALID)

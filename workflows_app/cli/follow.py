@@ -15,6 +15,7 @@ from workflows_app.cli.client import Client, ServerAway
 from workflows_app.cli.exits import CommandFailed, Exit, exit_for
 from workflows_app.cli.options import Format
 from workflows_app.cli.progress import Lines, LiveTree, Picture
+from workflows_app.cli.reports import Reports
 from workflows_app.core.marks import short_id
 from workflows_app.core.objects import Json
 
@@ -130,3 +131,9 @@ def report(run: Json, output: Format) -> Exit:
     elif run["cleanup"]["state"] != "complete":
         write(f"`pullcord abort {short_id(run['id'])}` takes the cleanup up again; so does a server.")
     return exit_for(run)
+
+
+def conclude(client: Client, run: Json, output: Format, reports: Reports) -> Exit:
+    """A pipeline must not pass without the files that it asked for."""
+    written = reports.write(client, run["id"])
+    return report(run, output) or (Exit.SUCCEEDED if written else Exit.UNREACHABLE)

@@ -39,6 +39,14 @@ CleanupTimeout = Annotated[
         parser=_seconds, metavar="DURATION", help="How long to wait for cleanup before exit code 4."
     ),
 ]
+Junit = Annotated[str | None, typer.Option("--junit", metavar="FILE", help="Write the result as JUnit XML.")]
+Report = Annotated[str | None, typer.Option("--report", metavar="FILE", help="Write an HTML report.")]
+Baseline = Annotated[
+    str | None,
+    typer.Option(
+        "--baseline", metavar="RUN|FILE", help="Fail on a regression from this run, or its -o json."
+    ),
+]
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")]
 File = Annotated[str, typer.Argument(metavar="FILE", help="A workflow file; - is standard input.")]

@@ -8,9 +8,11 @@ import typer
 
 from workflows_app.cli import describe, options, terminal
 from workflows_app.cli.cluster_choice import use_cluster
+from workflows_app.cli.reports import Reports
 from workflows_app.core.marks import short_id
 from workflows_app.core.moments import parse_moment
 from workflows_app.core.objects import Json
+from workflows_app.core.outline import SIMULATED
 
 
 def list_runs(
@@ -57,13 +59,20 @@ def get(run_id: options.RunId, output: options.Output = options.Format.TEXT) -> 
         terminal.say(f"\n{describe.receipt(run['receipt'])}")
 
 
-def watch(run_id: options.RunId, output: options.Output = options.Format.TEXT) -> None:
+def watch(
+    run_id: options.RunId,
+    junit: options.Junit = None,
+    report: options.Report = None,
+    output: options.Output = options.Format.TEXT,
+) -> None:
     """Follow a run until it ends, and exit as `run` would. Ctrl-C leaves the run alone."""
     from workflows_app.cli.client import Client
-    from workflows_app.cli.follow import follow, report
+    from workflows_app.cli.follow import conclude, follow
 
-    client = Client.connect()
-    raise typer.Exit(report(follow(client, client.run(run_id), output, cleanup_timeout=None), output))
+    client, reports = Client.connect(), Reports(junit, report)
+    reports.check()
+    ended = follow(client, client.run(run_id), output, cleanup_timeout=None)
+    raise typer.Exit(conclude(client, ended, output, reports))
 
 
 def logs(
@@ -83,7 +92,7 @@ def logs(
         terminal.say_json({"results": entries, "next": None})
         return
     if run["simulated"]:
-        terminal.warn(describe.SIMULATED)
+        terminal.warn(SIMULATED)
     written = [entry for entry in entries if entry["text"]]
     for entry in written:
         if len(written) > 1:

@@ -1,14 +1,16 @@
 """`pullcord run` and `pullcord rerun`."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import typer
 
 from workflows_app.cli import options, startup, terminal
+from workflows_app.cli.compare import baseline_from
 from workflows_app.cli.exits import CommandFailed, Exit
+from workflows_app.cli.reports import Reports
 from workflows_app.core.objects import Json
 
 if TYPE_CHECKING:
@@ -23,6 +25,7 @@ class How:
     detach: bool
     cleanup_timeout: float
     output: options.Format
+    reports: Reports = field(default_factory=Reports)
 
 
 def parse_parameters(assignments: list[str] | None) -> dict[str, str]:
@@ -44,31 +47,51 @@ def submission(file: str, assignments: list[str] | None, namespace: str | None) 
     return {"source": dump(definition), "namespace": namespace, "parameters": given}
 
 
-def start_and_follow(submit: Callable[["Client"], Json], namespace: str | None, how: How) -> None:
+@contextmanager
+def connected(
+    context: str | None, sandbox: bool, node: str | None, namespace: str | None
+) -> Iterator["Client"]:
+    """To the server, or else to the cluster. It says which, as the first line on standard error."""
     from workflows_app.cli.client import Client, server_url
-    from workflows_app.cli.follow import Interrupts, follow, report
+
+    if server_url() and (sandbox or context or node):
+        raise CommandFailed("With PULLCORD_URL set, the server decides which cluster is used.", Exit.INVALID)
+    client = Client.connect()
+    if sandbox:
+        terminal.warn(f"Context {startup.SANDBOX_CONTEXT}, namespace {namespace or 'default'}")
+    with nullcontext() if server_url() else startup.on_cluster(context, True, sandbox, node):
+        if not sandbox:
+            place = client.call("GET", "session")
+            terminal.warn(f"Context {place['context']}, namespace {namespace or place['namespace']}")
+        yield client
+
+
+@contextmanager
+def _own_engine() -> Iterator[None]:
+    from workflows_app.services.automation.deliveries import await_first_attempts
+
+    with startup.engine():
+        yield
+        for complaint in await_first_attempts():
+            terminal.warn(complaint)
+
+
+def start_and_follow(submit: Callable[["Client"], Json], namespace: str | None, how: How) -> None:
+    from workflows_app.cli.client import server_url
+    from workflows_app.cli.follow import Interrupts, conclude, follow
     from workflows_app.core.marks import short_id
 
-    if server_url() and (how.sandbox or how.context or how.node):
-        raise CommandFailed("With PULLCORD_URL set, the server decides which cluster is used.", Exit.INVALID)
     if how.detach and not server_url():
         advice = "start `pullcord serve` and set PULLCORD_URL"
         raise CommandFailed(f"--detach needs a server: {advice}.", Exit.INVALID)
-    client = Client.connect()
-    with ExitStack() as stack:
-        if how.sandbox:
-            terminal.warn(f"Context {startup.SANDBOX_CONTEXT}, namespace {namespace or 'default'}")
-        if not server_url():
-            stack.enter_context(
-                startup.on_cluster(how.context, one_shot=True, sandbox=how.sandbox, node=how.node)
-            )
-        if not how.sandbox:
-            place = client.call("GET", "session")
-            terminal.warn(f"Context {place['context']}, namespace {namespace or place['namespace']}")
-        if not server_url():
-            stack.enter_context(startup.engine())
-        interrupts = Interrupts(client)
-        stack.enter_context(interrupts.caught())
+    if how.detach and how.reports.wanted:
+        raise CommandFailed("With --detach, give --junit and --report to `pullcord watch`.", Exit.INVALID)
+    how.reports.check()
+    with (
+        connected(how.context, how.sandbox, how.node, namespace) as client,
+        nullcontext() if server_url() else _own_engine(),
+        (interrupts := Interrupts(client)).caught(),
+    ):
         run = submit(client)
         if how.detach and not interrupts.received:
             terminal.say_json(run) if how.output is options.Format.JSON else terminal.say(run["id"])
@@ -78,7 +101,8 @@ def start_and_follow(submit: Callable[["Client"], Json], namespace: str | None, 
         terminal.warn(
             f"Run {short_id(run['id'])} of {run['name']} in namespace {run['namespace']}{simulated}"
         )
-        code = report(follow(client, run, how.output, how.cleanup_timeout, interrupts), how.output)
+        ended = follow(client, run, how.output, how.cleanup_timeout, interrupts)
+        code = conclude(client, ended, how.output, how.reports)
     raise typer.Exit(code)
 
 
@@ -90,12 +114,15 @@ def run(
     sandbox: options.UseSandbox = False,
     node: options.SandboxNode = None,
     detach: options.Detach = False,
+    junit: options.Junit = None,
+    report: options.Report = None,
+    baseline: options.Baseline = None,
     cleanup_timeout: options.CleanupTimeout = options.CLEANUP_SECONDS,
     output: options.Output = options.Format.TEXT,
 ) -> None:
     """Run a workflow and clean up after it. Ctrl-C aborts it, and waits for the cleanup."""
-    body = submission(file, parameter, namespace)
-    how = How(context, sandbox, node, detach, cleanup_timeout, output)
+    body = submission(file, parameter, namespace) | {"baseline": baseline_from(baseline)}
+    how = How(context, sandbox, node, detach, cleanup_timeout, output, Reports(junit, report))
     start_and_follow(lambda client: client.call("POST", "runs", body), body["namespace"], how)
 
 
@@ -104,14 +131,24 @@ def rerun(
     context: options.KubeContext = None,
     node: options.SandboxNode = None,
     detach: options.Detach = False,
+    junit: options.Junit = None,
+    report: options.Report = None,
     cleanup_timeout: options.CleanupTimeout = options.CLEANUP_SECONDS,
     output: options.Output = options.Format.TEXT,
 ) -> None:
-    """Run the same revision again, with the same parameters."""
+    """Run the same revision again, with the same parameters and baseline."""
     from workflows_app.cli.client import Client, server_url
 
     earlier = Client.connect().run(run_id)
-    how = How(context, earlier["sandboxed"] and not server_url(), node, detach, cleanup_timeout, output)
+    how = How(
+        context,
+        earlier["sandboxed"] and not server_url(),
+        node,
+        detach,
+        cleanup_timeout,
+        output,
+        Reports(junit, report),
+    )
     start_and_follow(
         lambda client: client.call("POST", f"runs/{earlier['id']}/rerun"), earlier["submittedTo"], how
     )

@@ -7,6 +7,8 @@ import typer
 
 from workflows_app.cli import options, start, terminal
 from workflows_app.cli.cluster_choice import connect
+from workflows_app.cli.compare import baseline_from
+from workflows_app.cli.reports import Reports
 from workflows_app.core.marks import short_id
 from workflows_app.core.objects import Json
 
@@ -40,10 +42,12 @@ def apply(
     sandbox: options.UseSandbox = False,
     output: options.Output = TEXT,
 ) -> None:
-    """Store a file as the workflow's head revision, without running it."""
+    """Store a file as the workflow's head revision, without running it. A server then follows its cron."""
     body = start.submission(file, parameter, namespace)
     stored = connect(context, sandbox).call("POST", "workflows", body)
     words = f"Workflow {stored['name']} in {stored['namespace']} is at revision {stored['revision']}."
+    if stored["cron"]:
+        words += f" A server will run it next at {stored['cron']['nextAt']}."
     terminal.say_json(stored) if output is options.Format.JSON else terminal.say(words)
 
 
@@ -52,13 +56,22 @@ def list_workflows(namespace: options.Namespace = None, output: options.Output =
     """List the stored workflows. Every run stores its workflow."""
     found = list(connect(None, False).each("workflows", namespace=namespace))
     rows = [
-        [each["namespace"], each["name"], str(each["revision"]), str(each["kept"]), _last_run(each)]
+        [
+            each["namespace"],
+            each["name"],
+            str(each["revision"]),
+            str(each["kept"]),
+            _last_run(each),
+            each["cron"]["nextAt"] if each["cron"] else "",
+        ]
         for each in found
     ]
     if output is options.Format.JSON:
         terminal.say_json({"results": found, "next": None})
     else:
-        terminal.say(terminal.table([["NAMESPACE", "NAME", "REVISION", "KEPT", "LAST RUN"], *rows]))
+        terminal.say(
+            terminal.table([["NAMESPACE", "NAME", "REVISION", "KEPT", "LAST RUN", "NEXT RUN"], *rows])
+        )
 
 
 def _describe(workflow: Json) -> str:
@@ -88,7 +101,10 @@ def _describe(workflow: Json) -> str:
         ]
         for each in workflow["drift"]
     ]
+    cron, columns = workflow["cron"], ("schedule", "timezone", "revision", "storedBy", "nextAt", "message")
+    schedule = [[terminal.one_line(str(cron[column])) for column in columns]] if cron else []
     sections = [
+        (["SCHEDULE", "TIME ZONE", "REVISION", "STORED BY", "NEXT RUN", "LAST SLOT"], schedule),
         (["REVISION", "CREATED", "LAST RUN"], revisions),
         (["KEPT OBJECT", "NAMESPACE", "KEPT BY"], kept),
         (["DRIFT", "OBJECT", "ACTION", ""], drift),
@@ -104,7 +120,7 @@ def get(
     sandbox: options.UseSandbox = False,
     output: options.Output = TEXT,
 ) -> None:
-    """Show a workflow's revisions, the objects it keeps and its latest drift."""
+    """Show a workflow's schedule and revisions, the objects it keeps and its latest drift."""
     client = connect(context, sandbox)
     route = _route(client, namespace, name)
     workflow = client.call("GET", route) | {
@@ -139,12 +155,20 @@ def run(
     context: options.KubeContext = None,
     sandbox: options.UseSandbox = False,
     detach: options.Detach = False,
+    junit: options.Junit = None,
+    report: options.Report = None,
+    baseline: options.Baseline = None,
     cleanup_timeout: options.CleanupTimeout = options.CLEANUP_SECONDS,
     output: options.Output = TEXT,
 ) -> None:
     """Run a stored workflow's head revision."""
-    body = {"workflow": name, "namespace": namespace, "parameters": start.parse_parameters(parameter)}
-    how = start.How(context, sandbox, None, detach, cleanup_timeout, output)
+    body = {
+        "workflow": name,
+        "namespace": namespace,
+        "parameters": start.parse_parameters(parameter),
+        "baseline": baseline_from(baseline),
+    }
+    how = start.How(context, sandbox, None, detach, cleanup_timeout, output, Reports(junit, report))
     start.start_and_follow(lambda client: client.call("POST", "runs", body), namespace, how)
 
 

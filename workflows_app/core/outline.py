@@ -7,6 +7,20 @@ from dataclasses import dataclass
 
 from workflows_app.core.objects import Json
 
+SIMULATED = "Simulated nodes: no container really ran, so this says nothing about your system."
+
+
+def _item_of(node: Json) -> str:
+    item = node["items"]["item"]
+    return item if isinstance(item, str) else json.dumps(item, sort_keys=True, ensure_ascii=False)
+
+
+def name_among_siblings(node: Json, parent: Json | None) -> str:
+    around, template = parent and parent["type"], str(node["template"])
+    if around == "ForEach":
+        return f"{template} [{_item_of(node)}]"
+    return f"{template} (attempt {node['attempt']})" if around == "Retry" else template
+
 
 @dataclass(frozen=True)
 class Line:
@@ -21,21 +35,9 @@ class Line:
     def is_wrapper(self) -> bool:
         return self.node["type"] in ("ForEach", "Retry")
 
-    @property
-    def name(self) -> str:
-        """Enough to tell it from its siblings."""
-        around, template = self.parent and self.parent["type"], str(self.node["template"])
-        if around == "ForEach":
-            return f"{template} [{self.items[-1]}]"
-        return f"{template} (attempt {self.node['attempt']})" if around == "Retry" else template
-
     def below(self, child: Json) -> "Line":
-        kind, items = self.node["type"], self.items
-        if kind == "ForEach":
-            item = child["items"]["item"]
-            items += (
-                item if isinstance(item, str) else json.dumps(item, sort_keys=True, ensure_ascii=False),
-            )
+        kind = self.node["type"]
+        items = (*self.items, _item_of(child)) if kind == "ForEach" else self.items
         place = (*self.place, 0 if kind == "Schedule" else child["position"])
         repeated = kind == "Retry" and child["attempt"] < self.node["attempt"]
         return Line(child, self.node, self.depth + 1, items, place, self.superseded or repeated)

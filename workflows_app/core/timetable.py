@@ -27,15 +27,30 @@ def next_slot(schedule: str, previous: float, now: float, timezone: str = "UTC")
         interval = parse_duration(schedule.removeprefix("@every ").strip())
         if interval < _SHORTEST_SECONDS:
             raise ValueError("@every needs 100ms or more")
-        slot = previous + interval * (1 + (now - previous) // interval)
-        return slot if slot > now else slot + interval
+        # Rounded, so that a slot is the same number from whichever earlier one it is counted.
+        slot = round(previous + interval * (1 + (now - previous) // interval), 3)
+        return slot if slot > now else round(slot + interval, 3)
     try:
         slots = CronSim(_SHORTHANDS.get(schedule, schedule), as_datetime(now).astimezone(ZoneInfo(timezone)))
-        return next(slots).timestamp()
+        # In an hour that the clock repeats, the first answer may lie in that hour's first pass.
+        return next(slot.timestamp() for slot in slots if slot.timestamp() > now)
     except (CronSimError, StopIteration) as error:
         raise ValueError(
             f"{schedule!r} is neither `@every 2s` nor a cron schedule that comes due: {error}"
         ) from None
+
+
+def latest_slot(schedule: str, first: float, now: float, timezone: str = "UTC") -> float:
+    """The last slot from `first` up to `now`, found without walking through all that were missed."""
+    slot, reach = first, 1.0
+    while now - reach > first:
+        if (found := next_slot(schedule, first, now - reach, timezone)) <= now:
+            slot = found
+            break
+        reach *= 4
+    while (following := next_slot(schedule, first, slot, timezone)) <= now:
+        slot = following
+    return slot
 
 
 def _check(schedule: str) -> str:

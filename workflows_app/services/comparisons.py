@@ -6,15 +6,8 @@ from workflows_app.core.comparison import Baseline, readings, series
 from workflows_app.core.objects import Json
 from workflows_app.models import Run
 from workflows_app.services import queries, runtime
-from workflows_app.services.errors import BadRequest, Missing, WrongState
+from workflows_app.services.errors import BadRequest, WrongState
 from workflows_app.services.views import show_run
-
-
-def _find(id_or_prefix: str, visible: QuerySet[Run]) -> Run:
-    run = queries.find_run(id_or_prefix)
-    if not visible.filter(pk=run.pk).exists():
-        raise Missing(f"There is no run whose id starts with {id_or_prefix[:40]!r}.")
-    return run
 
 
 def _nodes(run: Run) -> list[Json]:
@@ -22,7 +15,7 @@ def _nodes(run: Run) -> list[Json]:
 
 
 def compare(ids: list[str], visible: QuerySet[Run]) -> Json:
-    runs = [_find(each, visible) for each in ids]
+    runs = [queries.find_run(each, visible) for each in ids]
     return {"runs": list(map(show_run, runs)), "series": series([readings(_nodes(run)) for run in runs])}
 
 
@@ -31,7 +24,7 @@ def baseline_of(given: str | Baseline | None, visible: QuerySet[Run]) -> Json | 
     if given is None:
         return None
     if isinstance(given, str):
-        run = _find(given, visible)
+        run = queries.find_run(given, visible)
         if run.finished_at is None:
             raise WrongState(f"Run {run.id} has not finished, so it cannot be a baseline.")
         given = Baseline.of({**show_run(run), "nodes": _nodes(run)})

@@ -9,6 +9,7 @@ from django.db import transaction
 from workflows_app.core.objects import Json
 from workflows_app.models import Event, Run
 from workflows_app.services import live
+from workflows_app.services.automation import notices
 from workflows_app.services.views import show_run
 
 
@@ -35,6 +36,7 @@ def record(
         )
         run.last_seq += len(entries)
         fields.append("last_seq")
+        notices.enqueue(run, entries, shown_before or {}, now)
         transaction.on_commit(partial(live.announce, live.group_of(run.id)))
     if fields:
         Run.objects.filter(pk=run.pk).update(**{name: getattr(run, name) for name in fields})

@@ -3,10 +3,11 @@
 import difflib
 import time
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import yaml
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce, Greatest
 
 from workflows_app.core.access.principal import Principal
@@ -16,8 +17,10 @@ from workflows_app.core.language.parameters import bind
 from workflows_app.core.objects import Json
 from workflows_app.core.redaction import MASK, without_secret_values
 from workflows_app.core.templates.workflow import Definition
-from workflows_app.models import Revision, Run, Workflow
+from workflows_app.models import ManagedResource, ResourceTracker, Revision, Run, Workflow
+from workflows_app.models.automation import CronSchedule
 from workflows_app.services import preflight, submit
+from workflows_app.services.automation import schedules
 from workflows_app.services.database import lock_installation, writing
 from workflows_app.services.errors import Missing, WrongState
 from workflows_app.services.plans import plan_of, redactor_of
@@ -27,17 +30,61 @@ _REMOVAL = {"entry": "delete", "templates": [{"name": "delete", "templateType": 
 _REMOVAL_PARAMETERS = {"": "delete"}
 
 
-def _by_use(workflow: Workflow) -> QuerySet[Revision]:
+def _latest(runs: QuerySet[Run], field: str) -> Subquery:
+    return Subquery(runs.order_by("-created_at").values(field)[:1])
+
+
+def _by_use(workflow: Workflow | OuterRef) -> QuerySet[Revision]:
     """The one last stored or run comes first."""
-    used = Greatest("stored_at", Coalesce(Max("runs__created_at"), "created_at"))
-    return workflow.revisions.defer("spec", "parameters").annotate(used_at=used).order_by("-used_at")
+    run_at = _latest(Run.objects.filter(revision=OuterRef("pk")), "created_at")
+    used = Greatest("stored_at", Coalesce(run_at, "created_at"))
+    revisions = Revision.objects.filter(workflow=workflow).defer("spec", "parameters")
+    return revisions.alias(used_at=used).order_by("-used_at")
 
 
-def is_deleted(workflow: Workflow) -> bool:
-    last = _by_use(workflow).first()
-    return last is None or (
-        last.removes and not workflow.trackers.exists() and not last.runs.filter(active=True)
+def existing() -> QuerySet[Workflow]:
+    """A deleted workflow is gone once the run that removes what it kept has done so."""
+    this = OuterRef("pk")
+    return Workflow.objects.alias(removed=Subquery(_by_use(this).values("removes")[:1])).filter(
+        Q(removed=False)
+        | Exists(ResourceTracker.objects.filter(workflow=this))
+        | Exists(Run.objects.filter(revision__workflow=this, active=True))
     )
+
+
+@dataclass(frozen=True)
+class Overview:
+    workflow: Workflow
+    head: int
+    kept: int
+    last_run: Run | None
+    schedule: CronSchedule | None
+
+
+def overviews(page: list[Workflow]) -> list[Overview]:
+    """In the same few queries for any number."""
+    this = OuterRef("pk")
+    facts = Workflow.objects.filter(pk__in=[each.pk for each in page]).values_list(
+        "pk",
+        Subquery(_by_use(this).filter(removes=False).values("number")[:1]),
+        _latest(Run.objects.filter(revision__workflow=this), "pk"),
+    )
+    heads, last = {pk: head for pk, head, _ in facts}, {pk: run for pk, _, run in facts}
+    runs = Run.objects.in_bulk(list(filter(None, last.values())))
+    entries = ManagedResource.objects.filter(tracker__workflow__in=page, history_of="")
+    kept = dict(entries.values_list("tracker__workflow").annotate(Count("identity", distinct=True)))
+    scheduled = CronSchedule.objects.filter(workflow__in=page).select_related("revision")
+    schedules = {each.workflow_id: each for each in scheduled.defer("revision__spec", "revision__parameters")}
+    return [
+        Overview(each, heads[each.pk], kept.get(each.pk, 0), runs.get(last[each.pk]), schedules.get(each.pk))
+        for each in page
+    ]
+
+
+def last_runs(revisions: list[Revision]) -> dict[int, Run]:
+    chosen = Revision.objects.filter(pk__in=[each.pk for each in revisions])
+    latest = chosen.values(run=_latest(Run.objects.filter(revision=OuterRef("pk")), "pk"))
+    return {run.revision_id: run for run in Run.objects.filter(pk__in=latest)}
 
 
 def head_of(workflow: Workflow) -> Revision:
@@ -48,11 +95,9 @@ def head_of(workflow: Workflow) -> Revision:
 
 def find(namespace: str, name: str) -> Workflow:
     workflow = (
-        None
-        if "\x00" in namespace + name
-        else Workflow.objects.filter(namespace=namespace, name=name).first()
+        None if "\x00" in namespace + name else existing().filter(namespace=namespace, name=name).first()
     )
-    if workflow is None or is_deleted(workflow):
+    if workflow is None:
         raise Missing(f"There is no workflow {name[:80]!r} in the namespace {namespace[:80]}.")
     return workflow
 
@@ -72,27 +117,40 @@ def definition_of(revision: Revision) -> Definition:
     return Definition(revision.workflow.name, revision.workflow.namespace, revision.spec)
 
 
-def store(definition: Definition, parameters: Mapping[str, Any], namespace: str | None) -> Workflow:
-    """Makes it the workflow's head, without running it."""
+def store(
+    definition: Definition, parameters: Mapping[str, Any], namespace: str | None, by: Principal
+) -> Workflow:
+    """Makes it the workflow's head, without running it. Its `cron`, or the lack of one, now holds."""
     params, home = bind(definition, parameters), submit.home_for(definition, namespace)
-    preflight.plan_for(definition, params)
+    plan = preflight.plan_for(definition, params)
+    if plan.spec.cron:
+        # Better now than at the first slot, when nobody is looking.
+        preflight.check(plan, home, home)
+    schedule = schedules.terms_for(plan.spec.cron, by)
     with writing():
         lock_installation()
         revision = submit.revision_for(definition, home, params)
         Revision.objects.filter(pk=revision.pk).update(stored_at=time.time())
+        schedules.replace(revision, schedule)
     return revision.workflow
 
 
-def _run(revision: Revision, by: Principal) -> Run:
-    return submit.submit(
-        definition_of(revision), plan_of(revision.pk).params, revision.workflow.namespace, by
-    )
+def _return_to(revision: Revision, by: Principal) -> Run:
+    """A schedule follows, or its next slot would undo the rollback."""
+    plan = plan_of(revision.pk)
+    run = submit.submit(definition_of(revision), plan.params, revision.workflow.namespace, by)
+    schedule = schedules.terms_for(plan.spec.cron, by)
+    with writing():
+        lock_installation()
+        if CronSchedule.objects.filter(workflow=revision.workflow).exists():
+            schedules.replace(revision, schedule)
+    return run
 
 
 def roll_back(workflow: Workflow, number: int | None, by: Principal) -> Run:
     """By default to the revision that last succeeded, other than the head."""
     if number is not None:
-        return _run(revision_of(workflow, number), by)
+        return _return_to(revision_of(workflow, number), by)
     good = (
         runs_of(workflow)
         .filter(phase=Phase.SUCCEEDED)
@@ -100,7 +158,7 @@ def roll_back(workflow: Workflow, number: int | None, by: Principal) -> Run:
     )
     if (earlier := good.first()) is None:
         raise WrongState(f"No earlier revision of {workflow.name} has succeeded; name the one to run.")
-    return _run(earlier.revision, by)
+    return _return_to(earlier.revision, by)
 
 
 def delete(workflow: Workflow, by: Principal) -> Run:
@@ -112,11 +170,12 @@ def delete(workflow: Workflow, by: Principal) -> Run:
         lock_installation()
         removal = submit.revision_for(definition, workflow.namespace, _REMOVAL_PARAMETERS)
         Revision.objects.filter(pk=removal.pk).update(removes=True)
+        schedules.replace(removal, None)
     return submit.start(definition, _REMOVAL_PARAMETERS, workflow.namespace, by, None, checked=False)
 
 
 def shown_parameters(revision: Revision) -> Json:
-    return submit.shown_parameters(plan_of(revision.pk))
+    return submit.shown_parameters(preflight.plan_for(definition_of(revision), revision.parameters))
 
 
 def shown_document(revision: Revision) -> Json:

@@ -146,8 +146,6 @@ class Tree:
 
     def _activate(self, step: Step) -> None:
         template = self._template(step)
-        if unsupported := template.unsupported():
-            raise StepError("NotSupported", f"This release cannot run {', '.join(unsupported)}.")
         step.node.control.active = True
         template.start(step)
 

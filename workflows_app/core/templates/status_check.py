@@ -2,6 +2,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from workflows_app.core.access.reach import NOT_ALLOWED
 from workflows_app.core.engine.signals import Outcome
 from workflows_app.core.engine.state import Phase
 from workflows_app.core.engine.step import Step
@@ -123,6 +124,9 @@ class StatusCheck(Template):
     def on_outcome(self, step: Step, outcome: Outcome) -> None:
         body, streaks = self.status_check, step.memory(Streaks)
         if step.concluded or streaks.sent_at is None:
+            return
+        if outcome.failure and outcome.failure.reason == NOT_ALLOWED:
+            step.fail(NOT_ALLOWED, outcome.failure.message)
             return
         sent_at, streaks.sent_at = streaks.sent_at, None
         reading = (

@@ -2,6 +2,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from workflows_app.core.access.reach import NOT_ALLOWED
 from workflows_app.core.backoff import Backoff
 from workflows_app.core.checkers.base import Check, Status, failure, waiting
 from workflows_app.core.checkers.basics import HINTS
@@ -59,7 +60,7 @@ class Wait(Template):
         return Survey(target=self.wait.target.within(step.namespace))
 
     def on_outcome(self, step: Step, outcome: Outcome) -> None:
-        if outcome.failure and outcome.failure.reason in ("Forbidden", "Invalid"):
+        if outcome.failure and outcome.failure.reason in ("Forbidden", "Invalid", NOT_ALLOWED):
             step.fail(outcome.failure.reason, outcome.failure.message)
         elif outcome.failure and not (
             outcome.failure.reason == "UnknownKind" and self.wait.for_ == "deleted"

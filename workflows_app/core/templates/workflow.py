@@ -25,9 +25,13 @@ class Parameter(Schema):
 
 class Cron(Schema):
     schedule: Timetable
+    """Cron's five fields, `@daily` and the like, or `@every 6h`."""
     timezone: str = "UTC"
+    """Such as Europe/Berlin."""
     concurrency_policy: Literal["Forbid", "Allow", "Replace"] = "Forbid"
+    """What becomes of a slot while a run of the workflow has not finished."""
     starting_deadline_seconds: float | None = Field(None, gt=0)
+    """A slot that is missed by more than this is left out."""
 
     @model_validator(mode="after")
     def _knows_the_zone(self) -> Self:
@@ -70,6 +74,7 @@ class WorkflowSpec(Schema):
     locks: list[Name] = Field(default_factory=list)
     """Names that only one run holds at a time; the others wait in order."""
     cron: Cron | None = None
+    """When a server runs the workflow, once it is stored with `pullcord workflow apply`."""
     safety: Safety = Field(default_factory=Safety)
     gc: GarbageCollection = Field(default_factory=GarbageCollection)
 

@@ -7,10 +7,10 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from workflows_app.core.comparison import amount
 from workflows_app.core.objects import Json
-from workflows_app.core.outline import Line, step_label
+from workflows_app.core.outline import SIMULATED, Line, step_label
 from workflows_app.models import Run, Settlement
 from workflows_app.models.keeper import UNSETTLED
-from workflows_app.services.reports.record import SIMULATED, Record, explanation, printable, seconds_of
+from workflows_app.services.reports.record import Record, explanation, printable, seconds_of
 
 Mark = Literal["failure", "error", "skipped"] | None
 _PARENTS = ("Serial", "Parallel", "DAG", "Schedule")

@@ -18,10 +18,10 @@ from workflows_app.core.comparison import amount, percent
 from workflows_app.core.durations import format_duration
 from workflows_app.core.moments import parse_moment
 from workflows_app.core.objects import Json
-from workflows_app.core.outline import Line
+from workflows_app.core.outline import SIMULATED, Line, name_among_siblings
 from workflows_app.models import Run
 from workflows_app.services import queries
-from workflows_app.services.reports.record import SIMULATED, Record, explanation, printable, seconds_of
+from workflows_app.services.reports.record import Record, explanation, printable, seconds_of
 
 Row = TypeVar("Row")
 _FOLDER = Path(__file__).parent
@@ -107,7 +107,7 @@ def _timeline(record: Record) -> Json:
         node = line.node
         is_an_echo = node["phase"] == "Failed" and node["id"] not in record.own_failures
         return {
-            "name": line.name,
+            "name": name_among_siblings(node, line.parent),
             "indent": "\N{EM SPACE}" * min(line.depth, _DEEPEST),
             "node": node,
             "phase": _phase(node),

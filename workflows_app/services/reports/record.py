@@ -15,7 +15,6 @@ from workflows_app.models import Run
 from workflows_app.services.keeper.receipt import receipt_of
 from workflows_app.services.views import show_run
 
-SIMULATED = "Simulated nodes: no container really ran, so this says nothing about your system."
 _LOG_TAIL, _LOGS_PER_STEP = 4000, 5
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 

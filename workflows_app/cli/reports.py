@@ -1,0 +1,58 @@
+"""`--junit` and `--report`."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from workflows_app.cli import terminal
+from workflows_app.cli.exits import CommandFailed, Exit
+
+if TYPE_CHECKING:
+    from workflows_app.cli.client import Client
+
+
+def _try_writing(path: Path) -> None:
+    """Leaves what is there as it is."""
+    existed = os.path.lexists(path)
+    # Whoever reads a pipe would take this for its end.
+    if not path.is_fifo():
+        path.open("ab").close()
+    if not existed:
+        path.unlink()
+
+
+def _complaint(path: str, error: OSError) -> str:
+    return f"{path} cannot be written: {error.strerror}."
+
+
+@dataclass(frozen=True)
+class Reports:
+    junit: str | None = None
+    page: str | None = None
+
+    @property
+    def wanted(self) -> dict[str, str]:
+        paths = {"junit.xml": self.junit, "report.html": self.page}
+        return {route: path for route, path in paths.items() if path is not None}
+
+    def check(self) -> None:
+        """Before the run, so that no result is lost to a typing error."""
+        if len({os.path.realpath(path) for path in self.wanted.values()}) < len(self.wanted):
+            raise CommandFailed("--junit and --report need a file each.", Exit.INVALID)
+        for path in self.wanted.values():
+            try:
+                _try_writing(Path(path))
+            except OSError as error:
+                raise CommandFailed(_complaint(path, error), Exit.INVALID) from error
+
+    def write(self, client: "Client", run_id: str) -> bool:
+        """Whether all of them could be written."""
+        written = True
+        for route, path in self.wanted.items():
+            try:
+                Path(path).write_text(client.text(f"runs/{run_id}/{route}"), encoding="utf-8")
+            except OSError as error:
+                terminal.warn(f"{_complaint(path, error)} `pullcord watch` can write it again.")
+                written = False
+        return written

@@ -1,0 +1,106 @@
+"""Starts the runs of cron workflows.
+
+A claim keeps schedulers out of each other's way. The run's idempotency key, made from its slot, is what
+makes it the only one even if a scheduler dies or stalls between starting it and saying so.
+"""
+
+import logging
+from contextlib import suppress
+
+from django.db.models import Q, QuerySet
+
+from workflows_app import config
+from workflows_app.cluster.errors import ClusterError
+from workflows_app.core.access.principal import Principal
+from workflows_app.core.marks import short_id
+from workflows_app.core.moments import format_moment
+from workflows_app.core.timetable import latest_slot, next_slot
+from workflows_app.models import Run
+from workflows_app.models.automation import CronSchedule
+from workflows_app.services import control, runtime, submit, workflows
+from workflows_app.services.automation.schedules import has_credentials
+from workflows_app.services.database import surviving_errors, writing
+from workflows_app.services.digests import keyed_digest
+from workflows_app.services.errors import Refusal, WrongState
+
+log = logging.getLogger(__name__)
+
+
+class _NotYet(Exception):
+    """The slot stays due."""
+
+
+def _actor(schedule: CronSchedule) -> Principal:
+    return Principal(name=f"{schedule.stored_by[:120]} (cron)", roles=schedule.roles)
+
+
+def _abort(run: Run, schedule: CronSchedule, reason: str) -> None:
+    with suppress(WrongState, Run.DoesNotExist):
+        control.abort(run.id, _actor(schedule).name, reason)
+
+
+def _make_room(schedule: CronSchedule, slot: float, key: str) -> None:
+    policy = schedule.terms.concurrency_policy
+    going = workflows.runs_of(schedule.workflow).filter(
+        finished_at=None, cluster=runtime.current().cluster_id
+    )
+    others = [] if policy == "Allow" else list(going.exclude(idempotency_key=key))
+    if others and policy == "Forbid":
+        raise WrongState(f"run {short_id(str(others[0].id))} had not finished.")
+    for other in others:
+        _abort(other, schedule, f"Replaced by the run for {format_moment(slot)}.")
+    if others:
+        raise _NotYet(f"Waiting for run {short_id(str(others[0].id))} to clean up.")
+
+
+def _start(schedule: CronSchedule, slot: float, now: float) -> Run:
+    key = keyed_digest(["cron", schedule.workflow_id, slot])
+    if earlier := Run.objects.filter(idempotency_key=key).first():
+        return earlier
+    if (deadline := schedule.terms.starting_deadline_seconds) and now - slot > deadline:
+        raise WrongState("it could not start within startingDeadlineSeconds.")
+    if schedule.revocable and not has_credentials(schedule.storer):
+        raise WrongState(f"{schedule.stored_by} no longer has the roles it was stored with; store it again.")
+    _make_room(schedule, slot, key)
+    revision = schedule.revision
+    definition, namespace = workflows.definition_of(revision), schedule.workflow.namespace
+    run = submit.start(definition, revision.parameters, namespace, _actor(schedule), key)
+    if not CronSchedule.objects.filter(workflow_id=schedule.workflow_id).exists():
+        _abort(run, schedule, "Its schedule was removed while it was being started.")
+    return run
+
+
+def _fire(schedule: CronSchedule, now: float) -> None:
+    cron, row = schedule.terms, CronSchedule.objects.filter(pk=schedule.pk, next_at=schedule.next_at)
+    slot = latest_slot(cron.schedule, schedule.next_at, now, cron.timezone)
+    progress = {"last_at": slot, "next_at": next_slot(cron.schedule, slot, now, cron.timezone)}
+    try:
+        message = f"Started run {short_id(str(_start(schedule, slot, now).id))}."
+    except Refusal as refusal:
+        message = f"Skipped: {refusal}"
+        log.warning("the schedule of %s/%s: %s", schedule.workflow.namespace, schedule.workflow.name, message)
+    except _NotYet as wait:
+        message, progress = str(wait), {}
+    except ClusterError as error:
+        message, progress = f"Waiting for the cluster: {error}", {}
+    with writing():
+        row.update(message=message, claimed_until=0, **progress)
+
+
+def _due(now: float) -> QuerySet[CronSchedule]:
+    me = runtime.current()
+    # A sandbox is a new cluster each time that it starts.
+    here = Q(cluster=me.cluster_id) | Q(sandboxed=True) if me.sandboxed else Q(cluster=me.cluster_id)
+    return CronSchedule.objects.filter(here, next_at__lte=now, claimed_until__lte=now)
+
+
+def fire_due(now: float) -> None:
+    """Of the slots that were missed, only the latest is used."""
+    for schedule_id in list(_due(now).order_by("next_at").values_list("pk", flat=True)):
+        with surviving_errors("a schedule"):
+            with writing():
+                claimed = _due(now).filter(pk=schedule_id).update(claimed_until=now + config.LEASE_SECONDS)
+            if claimed and (
+                schedule := CronSchedule.objects.filter(pk=schedule_id, next_at__lte=now).first()
+            ):
+                _fire(schedule, now)
