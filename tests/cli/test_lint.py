@@ -10,7 +10,6 @@ from typer.testing import CliRunner
 from tests.core.language.samples import CONFIG_MAP, TASK, workflow
 from tests.support.product import Pullcord
 from workflows_app.cli.lint import lint
-from workflows_app.core.templates.task import Task
 
 app = typer.Typer()
 app.command()(lint)
@@ -48,15 +47,6 @@ def test_json_has_the_problems_and_the_definition():
     assert result.exit_code == 2
     assert (bad["errors"][0]["path"], bad["errors"][0]["line"]) == ("spec.templates[0].dedline", 7)
     assert good["definition"]["spec"]["entry"] == "main"
-
-
-def test_what_cannot_run_is_only_a_warning(monkeypatch):
-    monkeypatch.setattr(Task, "unsupported", lambda self: ["Task steps"])
-    result = run("good.yaml")
-    assert (result.exit_code, result.stderr) == (
-        0,
-        "good.yaml: warning: this release cannot run Task steps\n",
-    )
 
 
 def test_files_are_relative_to_the_workflow():

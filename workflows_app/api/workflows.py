@@ -114,7 +114,8 @@ class RollbackRequest(Input):
 
 
 def _show_cron(schedule: CronSchedule) -> Json:
-    return CronView.show({**vars(schedule), **vars(schedule.terms), "revision": schedule.revision.number})
+    named = {"revision": schedule.revision.number, "stored_by": schedule.storer.name}
+    return CronView.show({**vars(schedule), **vars(schedule.terms), **named})
 
 
 def _show_workflows(page: list[Workflow]) -> list[Json]:

@@ -31,7 +31,7 @@ def lint(
 def _check(path: str, *, speak: bool) -> Json:
     # Imported here so that the other commands do not pay for the schemas.
     from workflows_app.cli.files import load_file
-    from workflows_app.core.language.loader import as_document, unsupported
+    from workflows_app.core.language.loader import as_document
     from workflows_app.core.language.problems import InvalidWorkflow
 
     try:
@@ -40,20 +40,10 @@ def _check(path: str, *, speak: bool) -> Json:
         if speak:
             typer.echo(str(error), err=True)
         errors = [asdict(problem) for problem in error.problems]
-        return {"file": path, "valid": False, "errors": errors, "warnings": [], "definition": None}
-    warnings = [f"this release cannot run {feature}" for feature in unsupported(definition)]
+        return {"file": path, "valid": False, "errors": errors, "definition": None}
     if speak:
-        shown = path.encode(errors="replace").decode()
-        for warning in warnings:
-            typer.echo(f"{shown}: warning: {warning}", err=True)
-        typer.echo(f"{shown}: ok")
-    return {
-        "file": path,
-        "valid": True,
-        "errors": [],
-        "warnings": warnings,
-        "definition": as_document(definition),
-    }
+        typer.echo(f"{path.encode(errors='replace').decode()}: ok")
+    return {"file": path, "valid": True, "errors": [], "definition": as_document(definition)}
 
 
 def schema() -> None:

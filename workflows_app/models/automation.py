@@ -14,9 +14,7 @@ class CronSchedule(models.Model):
     workflow = models.OneToOneField(Workflow, models.CASCADE, related_name="schedule")
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="+")
     cron = models.JSONField()
-    stored_by = models.CharField(max_length=128)
-    roles = models.JSONField()
-    revocable = models.BooleanField()  # its roles are those of a user or a token, and end with them
+    principal = models.JSONField()  # who stored it
     cluster = models.CharField(max_length=128)
     sandboxed = models.BooleanField()
     next_at = models.FloatField(db_index=True)
@@ -30,7 +28,7 @@ class CronSchedule(models.Model):
 
     @property
     def storer(self) -> Principal:
-        return Principal(name=self.stored_by, roles=self.roles)
+        return Principal.model_validate(self.principal)
 
 
 class DeliveryState(StrEnum):

@@ -10,7 +10,9 @@ import yaml
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce, Greatest
 
+from workflows_app.core import marks
 from workflows_app.core.access.principal import Principal
+from workflows_app.core.engine.plan import Plan
 from workflows_app.core.engine.state import Phase
 from workflows_app.core.language.loader import as_document
 from workflows_app.core.language.parameters import bind
@@ -19,11 +21,11 @@ from workflows_app.core.redaction import MASK, without_secret_values
 from workflows_app.core.templates.workflow import Definition
 from workflows_app.models import ManagedResource, ResourceTracker, Revision, Run, Workflow
 from workflows_app.models.automation import CronSchedule
-from workflows_app.services import preflight, submit
+from workflows_app.services import confinement, preflight, submit
 from workflows_app.services.automation import schedules
 from workflows_app.services.database import lock_installation, writing
-from workflows_app.services.errors import Missing, WrongState
-from workflows_app.services.plans import plan_of, redactor_of
+from workflows_app.services.errors import Missing, NotAllowed, WrongState
+from workflows_app.services.plans import plan_of, redactor_for, redactor_of
 
 _REMOVAL = {"entry": "delete", "templates": [{"name": "delete", "templateType": "Suspend", "deadline": 0}]}
 # No file can declare this parameter, so no file can be this revision.
@@ -117,6 +119,14 @@ def definition_of(revision: Revision) -> Definition:
     return Definition(revision.workflow.name, revision.workflow.namespace, revision.spec)
 
 
+def _check_it_could_run(plan: Plan, name: str, home: str, by: Principal) -> None:
+    """Better now than at the first slot, when nobody is looking."""
+    own = marks.derived_name(name, "new") if plan.spec.ephemeral_namespace else home
+    if refusals := confinement.refusals(plan, name, own, home, by):
+        raise NotAllowed(redactor_for(plan).text("\n".join(refusals)))
+    preflight.check(plan, own, home)
+
+
 def store(
     definition: Definition, parameters: Mapping[str, Any], namespace: str | None, by: Principal
 ) -> Workflow:
@@ -124,8 +134,7 @@ def store(
     params, home = bind(definition, parameters), submit.home_for(definition, namespace)
     plan = preflight.plan_for(definition, params)
     if plan.spec.cron:
-        # Better now than at the first slot, when nobody is looking.
-        preflight.check(plan, home, home)
+        _check_it_could_run(plan, definition.name, home, by)
     schedule = schedules.terms_for(plan.spec.cron, by)
     with writing():
         lock_installation()

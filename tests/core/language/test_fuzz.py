@@ -6,7 +6,7 @@ from tests.core.language.samples import (
     EVERYTHING,
     loaded,
 )
-from workflows_app.core.language.loader import as_document, dump, unsupported
+from workflows_app.core.language.loader import as_document, dump
 from workflows_app.core.language.problems import InvalidWorkflow
 
 ROUNDS = 300
@@ -82,7 +82,6 @@ def check(source):
         problems = error.problems
     else:
         assert loaded(dump(definition).encode()) == definition
-        unsupported(definition)
         return True
     assert problems
     for problem in problems:

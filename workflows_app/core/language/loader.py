@@ -16,13 +16,12 @@ from workflows_app.core.language.problems import InvalidWorkflow, Problem, Repor
 from workflows_app.core.language.reading import read_documents
 from workflows_app.core.language.shapes import FREE
 from workflows_app.core.language.steps import Steps
-from workflows_app.core.language.validation import ask, draft, validate
+from workflows_app.core.language.validation import validate
 from workflows_app.core.limits import Limits
 from workflows_app.core.objects import Json
-from workflows_app.core.templates.registry import TEMPLATE_TYPES
 from workflows_app.core.templates.workflow import Definition, WorkflowSpec
 
-__all__ = ["FileReader", "as_document", "dump", "load", "unsupported"]
+__all__ = ["FileReader", "as_document", "dump", "load"]
 
 
 def load(source: bytes | str, filename: str, limits: Limits, files: FileReader | None = None) -> Definition:
@@ -44,15 +43,6 @@ def as_document(definition: Definition) -> Json:
 def dump(definition: Definition) -> str:
     """JSON that loads to an equal definition, and needs no other file."""
     return json.dumps(as_document(definition), ensure_ascii=False, separators=(",", ":"))
-
-
-def unsupported(definition: Definition) -> list[str]:
-    """What the workflow uses that is valid, but that this release cannot run."""
-    own = {key: value for key, value in definition.spec.items() if key != "templates"}
-    found = ask(draft(WorkflowSpec, own).unsupported) or []
-    for source in definition.spec["templates"]:
-        found += ask(draft(TEMPLATE_TYPES[source["templateType"]], source).unsupported) or []
-    return [feature for feature in dict.fromkeys(found) if not has_placeholders(feature)]
 
 
 def _load(source: bytes | str, filename: str, limits: Limits, files: FileReader | None) -> Definition:

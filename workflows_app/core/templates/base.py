@@ -99,10 +99,6 @@ class Template(Schema):
         """Whether it lasts until something else ends it."""
         return self.nature is Nature.LASTING and self.planned_seconds is None
 
-    def unsupported(self) -> list[str]:
-        """What is valid in the language, but cannot be run by this release."""
-        return []
-
     def needs_containers(self) -> bool:
         """Whether it is meaningless on a simulated node."""
         return False

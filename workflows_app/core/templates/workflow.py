@@ -78,9 +78,6 @@ class WorkflowSpec(Schema):
     safety: Safety = Field(default_factory=Safety)
     gc: GarbageCollection = Field(default_factory=GarbageCollection)
 
-    def unsupported(self) -> list[str]:
-        return ["cron"] if self.cron else []
-
 
 @dataclass(frozen=True)
 class Definition:

@@ -11,17 +11,16 @@ from django.db.models import Q, QuerySet
 
 from workflows_app import config
 from workflows_app.cluster.errors import ClusterError
-from workflows_app.core.access.principal import Principal
+from workflows_app.core.access.principal import Principal, Role
 from workflows_app.core.marks import short_id
 from workflows_app.core.moments import format_moment
 from workflows_app.core.timetable import latest_slot, next_slot
 from workflows_app.models import Run
 from workflows_app.models.automation import CronSchedule
-from workflows_app.services import control, runtime, submit, workflows
-from workflows_app.services.automation.schedules import has_credentials
+from workflows_app.services import control, runtime, submit, users, workflows
 from workflows_app.services.database import surviving_errors, writing
 from workflows_app.services.digests import keyed_digest
-from workflows_app.services.errors import Refusal, WrongState
+from workflows_app.services.errors import NotAllowed, Refusal, WrongState
 
 log = logging.getLogger(__name__)
 
@@ -31,15 +30,19 @@ class _NotYet(Exception):
 
 
 def _actor(schedule: CronSchedule) -> Principal:
-    return Principal(name=f"{schedule.stored_by[:120]} (cron)", roles=schedule.roles)
+    """Whoever stored it, with the roles that they have today."""
+    present, namespace = users.at_present(schedule.storer), schedule.workflow.namespace
+    if present is None or not present.may(Role.OPERATOR, namespace):
+        raise NotAllowed(f"{schedule.storer.name} is no longer an operator of {namespace}; store it again.")
+    return present.model_copy(update={"name": f"{present.name[:120]} (cron)"})
 
 
-def _abort(run: Run, schedule: CronSchedule, reason: str) -> None:
+def _abort(run: Run, by: Principal, reason: str) -> None:
     with suppress(WrongState, Run.DoesNotExist):
-        control.abort(run.id, _actor(schedule).name, reason)
+        control.abort(run.id, by.name, reason)
 
 
-def _make_room(schedule: CronSchedule, slot: float, key: str) -> None:
+def _make_room(schedule: CronSchedule, slot: float, key: str, by: Principal) -> None:
     policy = schedule.terms.concurrency_policy
     going = workflows.runs_of(schedule.workflow).filter(
         finished_at=None, cluster=runtime.current().cluster_id
@@ -48,7 +51,7 @@ def _make_room(schedule: CronSchedule, slot: float, key: str) -> None:
     if others and policy == "Forbid":
         raise WrongState(f"run {short_id(str(others[0].id))} had not finished.")
     for other in others:
-        _abort(other, schedule, f"Replaced by the run for {format_moment(slot)}.")
+        _abort(other, by, f"Replaced by the run for {format_moment(slot)}.")
     if others:
         raise _NotYet(f"Waiting for run {short_id(str(others[0].id))} to clean up.")
 
@@ -59,14 +62,13 @@ def _start(schedule: CronSchedule, slot: float, now: float) -> Run:
         return earlier
     if (deadline := schedule.terms.starting_deadline_seconds) and now - slot > deadline:
         raise WrongState("it could not start within startingDeadlineSeconds.")
-    if schedule.revocable and not has_credentials(schedule.storer):
-        raise WrongState(f"{schedule.stored_by} no longer has the roles it was stored with; store it again.")
-    _make_room(schedule, slot, key)
+    by = _actor(schedule)
+    _make_room(schedule, slot, key, by)
     revision = schedule.revision
     definition, namespace = workflows.definition_of(revision), schedule.workflow.namespace
-    run = submit.start(definition, revision.parameters, namespace, _actor(schedule), key)
+    run = submit.start(definition, revision.parameters, namespace, by, key)
     if not CronSchedule.objects.filter(workflow_id=schedule.workflow_id).exists():
-        _abort(run, schedule, "Its schedule was removed while it was being started.")
+        _abort(run, by, "Its schedule was removed while it was being started.")
     return run
 
 

@@ -6,15 +6,8 @@ from workflows_app.core.access.principal import Principal
 from workflows_app.core.templates.workflow import Cron
 from workflows_app.core.timetable import next_slot
 from workflows_app.models import Revision
-from workflows_app.models.access import User
 from workflows_app.models.automation import CronSchedule
-from workflows_app.services import runtime, tokens
-
-
-def has_credentials(who: Principal) -> bool:
-    """Whether a user or a token of this name has all these roles now."""
-    holders = [*User.objects.filter(name=who.name, disabled=False), *tokens.listed().filter(name=who.name)]
-    return any(all(each.principal.may(role, scope) for scope, role in who.roles.items()) for each in holders)
+from workflows_app.services import runtime
 
 
 def terms_for(cron: Cron | None, by: Principal) -> CronSchedule | None:
@@ -24,9 +17,7 @@ def terms_for(cron: Cron | None, by: Principal) -> CronSchedule | None:
     me, now = runtime.current(), time.time()
     return CronSchedule(
         cron=cron.model_dump(mode="json", by_alias=True),
-        stored_by=by.name,
-        roles=by.roles,
-        revocable=has_credentials(by),
+        principal=by.model_dump(mode="json"),
         cluster=me.cluster_id,
         sandboxed=me.sandboxed,
         next_at=next_slot(cron.schedule, now, now, cron.timezone),

@@ -1,0 +1,3 @@
+image: busybox:1.36
+replicas: 2
+revision: unknown

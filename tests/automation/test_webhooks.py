@@ -1,0 +1,132 @@
+import base64
+import hashlib
+import hmac
+import json
+import os
+import runpy
+
+import pytest
+
+from tests.support.waiting import wait_for
+from tests.support.workflows import apply, config_map, serial, step, suspend, workflow
+from workflows_app.core.webhooks import Webhook, signing_key
+from workflows_app.environment import BadSetting
+
+SECRET, PATH = "a secret", "/hooks/T0KEN-IN-THE-PATH"
+
+
+def received(site, path=PATH):
+    return [each for each in site.requests if each["path"] == path]
+
+
+def is_signed(request):
+    headers = request["headers"]
+    signed = f"{headers['webhook-id']}.{headers['webhook-timestamp']}.{request['body']}"
+    digest = hmac.new(SECRET.encode(), signed.encode(), hashlib.sha256).digest()
+    return headers["webhook-signature"] == f"v1,{base64.b64encode(digest).decode()}"
+
+
+def test_each_occasion_is_told_once_and_retried_across_a_restart(pullcord, site, kubectl, namespace):
+    pullcord.settings |= {
+        "PULLCORD_WEBHOOK_URL": site.url + PATH,
+        "PULLCORD_WEBHOOK_SECRET": SECRET,
+        "PULLCORD_WEBHOOK_BACKOFF": "200ms",
+        "PULLCORD_WEBHOOK_CHAT_URL": f"{site.url}/chat",
+        "PULLCORD_WEBHOOK_CHAT_FORMAT": "slack",
+        "PULLCORD_WEBHOOK_CHAT_EVENTS": "run.aborted",
+        "PULLCORD_WEBHOOK_OTHERS_URL": f"{site.url}/others",
+        "PULLCORD_WEBHOOK_OTHERS_FORMAT": "slack",
+        "PULLCORD_WEBHOOK_OTHERS_NAMESPACES": "another-team",
+        "PULLCORD_PUBLIC_URL": "http://pullcord.example",
+    }
+    server, stubborn = pullcord.serve(), config_map("stubborn")
+    stubborn["metadata"]["finalizers"] = ["example.com/hold"]
+
+    def deliveries(state):
+        listed = server.http.get("webhooks/deliveries").json()["results"]
+        return [each for each in listed if each["state"] == state]
+
+    run = server.submit(
+        workflow(serial("main", "make", "ask"), apply("make", stubborn), step("ask", "Approval")), namespace
+    )
+    run.until("ask", reason="AwaitingApproval")
+    run.abort(reason="<!channel> & <http://a|b>")
+    wait_for(lambda: len(deliveries("delivered")) == 4, what="approval, abort twice and blocked cleanup")
+    site.statuses[PATH] = 503
+    kubectl("patch", "configmap/stubborn", "--type=merge", "--patch", '{"metadata": {"finalizers": null}}')
+    run.ends("Aborted")
+    wait_for(lambda: [each for each in deliveries("pending") if each["attempts"] > 1], what="a retry")
+    assert server.http.delete(f"runs/{run.id}").status_code == 204
+    server.process.popen.terminate()
+    log = server.process.wait().stderr
+    refused, site.statuses[PATH] = len(received(site)), 204
+    server = pullcord.serve()
+    wait_for(lambda: len(deliveries("delivered")) == 5, what="the end")
+
+    requests = received(site)
+    assert len(requests) == refused + 1
+    assert all(map(is_signed, requests))
+    messages = list({each["headers"]["webhook-id"]: json.loads(each["body"]) for each in requests}.values())
+    types = ["approval.requested", "run.aborted", "cleanup.blocked", "run.finished"]
+    assert [message["type"] for message in messages] == types
+    assert messages[0]["data"]["node"]["template"] == "ask"
+    assert messages[-1]["data"]["run"]["phase"] == "Aborted"
+    assert [json.loads(each["body"])["text"].splitlines() for each in received(site, "/chat")] == [
+        [
+            f"Run {run.id[:8]} of test in {namespace}{' (simulated)' * messages[0]['data']['run']['simulated']}"
+            " is being aborted by tester.",
+            "&lt;!channel&gt; &amp; &lt;http://a|b&gt;",
+            f"<http://pullcord.example/runs/{run.id}>",
+        ]
+    ]
+    assert "/others" not in site.paths
+    assert "HTTP 503" in log
+    kept = b"".join(path.read_bytes() for path in pullcord.home.iterdir() if path.is_file())
+    assert "T0KEN" not in log + server.process.stderr + server.http.get("webhooks/deliveries").text
+    assert b"T0KEN" not in kept
+
+
+def test_a_run_without_a_server_tells_of_its_end_before_it_exits(pullcord, site, namespace):
+    site.statuses["/broken"] = 500
+    done = pullcord(
+        *("run", pullcord.file(workflow(suspend("main", 0))), "-n", namespace),
+        PULLCORD_WEBHOOK_URL=site.url + PATH,
+        PULLCORD_WEBHOOK_SECRET=SECRET,
+        PULLCORD_WEBHOOK_BROKEN_URL=f"{site.url}/broken",
+        PULLCORD_WEBHOOK_BROKEN_FORMAT="slack",
+    )
+
+    assert done.code == 0, done.stderr
+    assert [json.loads(each["body"])["data"]["run"]["phase"] for each in received(site)] == ["Succeeded"]
+    assert "The webhook broken did not take run.finished: HTTP 500" in done.stderr
+
+
+def test_a_secret_in_the_standards_notation_is_decoded():
+    def signature(secret):
+        webhook = Webhook("test", "", signing_key(secret), False, frozenset(), frozenset())
+        return webhook.request({}, "id", 1)[1]["webhook-signature"]
+
+    assert signature("whsec_" + base64.b64encode(b"key").decode()) == signature("key") != signature("other")
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"URL": "ftp://host/T0KEN", "SECRET": "s"}, "_URL must be an http"),
+        ({"URL": "http://[T0KEN", "SECRET": "s"}, "_URL must be an http"),
+        ({"SECRET": "T0KEN"}, "_URL must be an http"),
+        ({"URL": "http://host/T0KEN"}, "needs PULLCORD_WEBHOOK_SECRET"),
+        ({"URL": "http://host/T0KEN", "SECRET": "whsec_T0KEN!"}, "must be base64"),
+        ({"URL": "http://host/T0KEN", "FORMAT": "teams"}, "json or slack"),
+        ({"URL": "http://host/T0KEN", "SECRET": "s", "EVENTS": "run.began"}, "may list run.finished"),
+    ],
+)
+def test_a_bad_setting_is_named_and_not_repeated(monkeypatch, settings, words):
+    from workflows_app.config import automation
+
+    monkeypatch.setattr(
+        os, "environ", {f"PULLCORD_WEBHOOK_{name}": value for name, value in settings.items()}
+    )
+    with pytest.raises(BadSetting, match=words) as refusal:
+        runpy.run_path(automation.__file__)
+    assert "T0KEN" not in str(refusal.value)
