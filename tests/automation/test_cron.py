@@ -124,7 +124,7 @@ def test_a_schedule_has_the_roles_of_whoever_stored_it_while_they_last(server, s
 
     Run(server, wait_for(stored.runs, what="a run")[0]["id"]).ends("Failed", "NotAllowed")
     assert server.http.delete(f"tokens/{namespace}").is_success
-    stored.until("is no longer an operator")
+    stored.until("no longer has the roles")
 
 
 def test_what_could_never_run_is_refused_when_it_is_stored(stored):

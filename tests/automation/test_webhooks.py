@@ -71,10 +71,10 @@ def test_each_occasion_is_told_once_and_retried_across_a_restart(pullcord, site,
     assert [message["type"] for message in messages] == types
     assert messages[0]["data"]["node"]["template"] == "ask"
     assert messages[-1]["data"]["run"]["phase"] == "Aborted"
+    simulated = " (simulated)" * messages[0]["data"]["run"]["simulated"]
     assert [json.loads(each["body"])["text"].splitlines() for each in received(site, "/chat")] == [
         [
-            f"Run {run.id[:8]} of test in {namespace}{' (simulated)' * messages[0]['data']['run']['simulated']}"
-            " is being aborted by tester.",
+            f"Run {run.id[:8]} of test in {namespace}{simulated} is being aborted by tester.",
             "&lt;!channel&gt; &amp; &lt;http://a|b&gt;",
             f"<http://pullcord.example/runs/{run.id}>",
         ]

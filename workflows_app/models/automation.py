@@ -15,6 +15,7 @@ class CronSchedule(models.Model):
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="+")
     cron = models.JSONField()
     principal = models.JSONField()  # who stored it
+    revocable = models.BooleanField()  # their roles are a user's or a token's, and end with those
     cluster = models.CharField(max_length=128)
     sandboxed = models.BooleanField()
     next_at = models.FloatField(db_index=True)

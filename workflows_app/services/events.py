@@ -7,7 +7,8 @@ from functools import partial
 from django.db import transaction
 
 from workflows_app.core.objects import Json
-from workflows_app.models import Event, Run
+from workflows_app.models import Run
+from workflows_app.models.tables import EVENTS, RUNS
 from workflows_app.services import live
 from workflows_app.services.automation import notices
 from workflows_app.services.views import show_run
@@ -30,8 +31,8 @@ def record(
         fields.append("updated_at")
         transaction.on_commit(partial(live.announce, live.RUNS))
     if entries:
-        Event.objects.bulk_create(
-            Event(run_id=run.id, seq=seq, type=kind, at=now, data=data)
+        EVENTS.insert(
+            {"run_id": run.id, "seq": seq, "type": kind, "at": now, "data": data}
             for seq, (kind, data) in enumerate(entries, run.last_seq + 1)
         )
         run.last_seq += len(entries)
@@ -39,4 +40,4 @@ def record(
         notices.enqueue(run, entries, shown_before or {}, now)
         transaction.on_commit(partial(live.announce, live.group_of(run.id)))
     if fields:
-        Run.objects.filter(pk=run.pk).update(**{name: getattr(run, name) for name in fields})
+        RUNS.update({name: getattr(run, name) for name in fields}, "id = %s", run.pk)

@@ -11,13 +11,14 @@ from django.db.models import Q, QuerySet
 
 from workflows_app import config
 from workflows_app.cluster.errors import ClusterError
-from workflows_app.core.access.principal import Principal, Role
+from workflows_app.core.access.principal import Principal
 from workflows_app.core.marks import short_id
 from workflows_app.core.moments import format_moment
 from workflows_app.core.timetable import latest_slot, next_slot
 from workflows_app.models import Run
 from workflows_app.models.automation import CronSchedule
-from workflows_app.services import control, runtime, submit, users, workflows
+from workflows_app.services import control, runtime, submit, workflows
+from workflows_app.services.automation.schedules import has_credentials
 from workflows_app.services.database import surviving_errors, writing
 from workflows_app.services.digests import keyed_digest
 from workflows_app.services.errors import NotAllowed, Refusal, WrongState
@@ -30,11 +31,10 @@ class _NotYet(Exception):
 
 
 def _actor(schedule: CronSchedule) -> Principal:
-    """Whoever stored it, with the roles that they have today."""
-    present, namespace = users.at_present(schedule.storer), schedule.workflow.namespace
-    if present is None or not present.may(Role.OPERATOR, namespace):
-        raise NotAllowed(f"{schedule.storer.name} is no longer an operator of {namespace}; store it again.")
-    return present.model_copy(update={"name": f"{present.name[:120]} (cron)"})
+    storer = schedule.storer
+    if schedule.revocable and not has_credentials(storer):
+        raise NotAllowed(f"{storer.name} no longer has the roles that it was stored with; store it again.")
+    return storer.model_copy(update={"name": f"{storer.name[:120]} (cron)"})
 
 
 def _abort(run: Run, by: Principal, reason: str) -> None:

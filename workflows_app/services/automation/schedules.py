@@ -6,8 +6,15 @@ from workflows_app.core.access.principal import Principal
 from workflows_app.core.templates.workflow import Cron
 from workflows_app.core.timetable import next_slot
 from workflows_app.models import Revision
+from workflows_app.models.access import User
 from workflows_app.models.automation import CronSchedule
-from workflows_app.services import runtime
+from workflows_app.services import runtime, tokens
+
+
+def has_credentials(who: Principal) -> bool:
+    """Whether a user or a token of this name has all these roles now, so that a token can be rotated."""
+    holders = [*User.objects.filter(name=who.name, disabled=False), *tokens.listed().filter(name=who.name)]
+    return any(all(each.principal.may(role, scope) for scope, role in who.roles.items()) for each in holders)
 
 
 def terms_for(cron: Cron | None, by: Principal) -> CronSchedule | None:
@@ -18,6 +25,7 @@ def terms_for(cron: Cron | None, by: Principal) -> CronSchedule | None:
     return CronSchedule(
         cron=cron.model_dump(mode="json", by_alias=True),
         principal=by.model_dump(mode="json"),
+        revocable=has_credentials(by),
         cluster=me.cluster_id,
         sandboxed=me.sandboxed,
         next_at=next_slot(cron.schedule, now, now, cron.timezone),
