@@ -133,6 +133,27 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Delivery',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('message_id', models.UUIDField(default=uuid.uuid4)),
+                ('webhook', models.CharField(max_length=64)),
+                ('event', models.CharField(max_length=32)),
+                ('run', models.UUIDField()),
+                ('node', models.PositiveIntegerField()),
+                ('owner', models.CharField(max_length=32)),
+                ('message', models.JSONField()),
+                ('created_at', models.FloatField()),
+                ('state', models.CharField(default='pending', max_length=16)),
+                ('attempts', models.PositiveIntegerField(default=0)),
+                ('due_at', models.FloatField(db_index=True, null=True)),
+                ('result', models.TextField(default='')),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('run', 'node', 'event', 'webhook'), name='one_delivery_each')],
+            },
+        ),
+        migrations.CreateModel(
             name='Run',
             fields=[
                 ('id', models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
@@ -425,6 +446,23 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('shown', models.JSONField()),
                 ('workflow', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='drifts', to='workflows_app.workflow')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='CronSchedule',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('cron', models.JSONField()),
+                ('principal', models.JSONField()),
+                ('revocable', models.BooleanField()),
+                ('cluster', models.CharField(max_length=128)),
+                ('sandboxed', models.BooleanField()),
+                ('next_at', models.FloatField(db_index=True)),
+                ('claimed_until', models.FloatField(default=0)),
+                ('last_at', models.FloatField(null=True)),
+                ('message', models.TextField(default='')),
+                ('revision', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='workflows_app.revision')),
+                ('workflow', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='schedule', to='workflows_app.workflow')),
             ],
         ),
         migrations.AddIndex(

@@ -656,6 +656,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/webhooks/deliveries": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description The messages for webhooks, newest first. */
+        get: operations["listDeliveries"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/workflows": {
         parameters: {
             query?: never;
@@ -1032,6 +1049,86 @@ export interface components {
             runs: components["schemas"]["RunView"][];
             /** Series */
             series: components["schemas"]["SeriesView"][];
+        };
+        /** @enum {string} */
+        ConcurrencyPolicyEnum: "Forbid" | "Allow" | "Replace";
+        /** CronView */
+        CronView: {
+            /** Schedule */
+            schedule: string;
+            /** Timezone */
+            timezone: string;
+            /** Concurrencypolicy */
+            concurrencyPolicy: components["schemas"]["ConcurrencyPolicyEnum"];
+            /**
+             * Revision
+             * @description The one that its slots run.
+             */
+            revision: number;
+            /**
+             * Storedby
+             * @description Its runs have their roles.
+             */
+            storedBy: string;
+            /**
+             * Nextat
+             * Format: date-time
+             */
+            nextAt: string;
+            /** Lastat */
+            lastAt: string | null;
+            /**
+             * Message
+             * @description What became of the last slot.
+             */
+            message: string;
+        };
+        /** DeliveryPage */
+        DeliveryPage: {
+            /** Results */
+            results: components["schemas"]["DeliveryView"][];
+            /** Next */
+            next: string | null;
+        };
+        /**
+         * DeliveryState
+         * @enum {string}
+         */
+        DeliveryState: "pending" | "delivered" | "failed";
+        /** DeliveryView */
+        DeliveryView: {
+            /**
+             * Messageid
+             * Format: uuid
+             * @description Sent as `webhook-id`.
+             */
+            messageId: string;
+            /** Webhook */
+            webhook: string;
+            event: components["schemas"]["Occasion"];
+            /**
+             * Run
+             * Format: uuid
+             */
+            run: string;
+            /**
+             * Createdat
+             * Format: date-time
+             */
+            createdAt: string;
+            state: components["schemas"]["DeliveryState"];
+            /** Attempts */
+            attempts: number;
+            /**
+             * Dueat
+             * @description When it is tried next.
+             */
+            dueAt: string | null;
+            /**
+             * Result
+             * @description Of the last attempt.
+             */
+            result: string;
         };
         /** DiffView */
         DiffView: {
@@ -1538,6 +1635,11 @@ export interface components {
              */
             targets?: string[] | null;
         };
+        /**
+         * Occasion
+         * @enum {string}
+         */
+        Occasion: "run.finished" | "run.aborted" | "cleanup.blocked" | "approval.requested";
         /** OrphanView */
         OrphanView: {
             /** Apiversion */
@@ -2218,6 +2320,7 @@ export interface components {
              */
             kept: number;
             lastRun: components["schemas"]["RunView"] | null;
+            cron: components["schemas"]["CronView"] | null;
         };
     };
     responses: never;
@@ -3830,6 +3933,37 @@ export interface operations {
             };
         };
     };
+    listDeliveries: {
+        parameters: {
+            query?: {
+                /** @description From the `next` of the page before. */
+                cursor?: string;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DeliveryPage"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     listWorkflows: {
         parameters: {
             query?: {
@@ -3864,7 +3998,11 @@ export interface operations {
     };
     storeWorkflow: {
         parameters: {
-            query?: never;
+            query?: {
+                namespace?: string;
+                /** @description A parameter, as name=value. */
+                p?: string[];
+            };
             header?: never;
             path?: never;
             cookie?: never;
