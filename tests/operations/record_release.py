@@ -34,7 +34,7 @@ def start_runs(server, namespace):
     breaking = (
         serial("main", "deploy", "break", "work"),
         apply("deploy", deployment("web")),
-        pod_fault("pod-failure", "web", name="break", deadline="200ms"),
+        pod_fault("pod-failure", "web", name="break", background=True),
     )
     succeeded = server.submit(workflow(*breaking, measured, name="succeeds"), namespace).ends("Succeeded")
     failed = server.submit(workflow(task("main", exit_code=3), name="fails"), namespace).ends("Failed")

@@ -64,7 +64,7 @@ def experiment(**spec):
     return workflow(
         serial("main", "deploy", "break", "work"),
         apply("deploy", deployment("web")),
-        pod_fault("pod-failure", "web", name="break", deadline="200ms"),
+        pod_fault("pod-failure", "web", name="break", background=True),
         task("work", stdout="measured", expect=["stdout.contains('measured')"]),
         **spec,
     )

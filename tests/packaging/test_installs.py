@@ -71,6 +71,9 @@ def test_an_installation_runs_an_example_and_serves_the_dashboard(install, sandb
     settings = {"KUBECONFIG": str(sandbox.kubeconfig), "PULLCORD_HOME": str(tmp_path / "home")}
     pullcord, outside = venv / "bin/pullcord", {"cwd": tmp_path, "env": inherited | settings}
 
+    # The production roles load these by name, and the tests' own tools would hide what they lack.
+    run(venv / "bin/python", "-c", "import channels_redis.pubsub, kombu.transport.redis, psycopg", **outside)
+
     result = json.loads(run(pullcord, "run", example, "-n", namespace, "-o", "json", **outside))
     assert (result["phase"], result["receipt"]["verified"]) == ("Succeeded", True)
     assert [entry["outcome"] for entry in result["receipt"]["entries"]] == ["deleted"] * 3
