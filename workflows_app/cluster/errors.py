@@ -5,6 +5,7 @@ import json
 from workflows_app.core.objects import Json
 
 MESSAGE_LIMIT = 1000
+_SCHEMA_ERRORS = ("failed to create typed patch object", "failed to convert new object")
 
 
 class ClusterError(Exception):
@@ -75,6 +76,6 @@ def error_for(code: int, body: bytes) -> ClusterError:
     if code == 401:
         message = f"the cluster does not accept these credentials: {message}"
     # The API server reports a manifest that does not fit its schema as an internal error.
-    if code == 500 and message.startswith("failed to create typed patch object"):
+    if code == 500 and message.startswith(_SCHEMA_ERRORS):
         return Invalid(message)
     return _BY_CODE.get(code, Unavailable)(message or f"HTTP {code}")

@@ -20,6 +20,7 @@ from django.db.migrations.executor import MigrationExecutor
 from workflows_app import environment, logs
 from workflows_app.models import Installation, Run
 from workflows_app.models.installation import Heartbeat
+from workflows_app.models.tables import RUNS
 
 log = logging.getLogger(__name__)
 # SQLite's own way of waiting for its one writer is to sleep and look again; a lock hands over at once.
@@ -37,7 +38,9 @@ def writing() -> Iterator[None]:
 
 def locked_run(run_id: UUID) -> Run:
     """Whoever writes several of a run's rows takes this first, so that writers cannot deadlock."""
-    return Run.objects.select_for_update(no_key=True).get(pk=run_id)
+    for run in RUNS.locked_rows("id = %s", run_id):
+        return run
+    raise Run.DoesNotExist
 
 
 def lock_installation() -> None:

@@ -68,18 +68,18 @@ def start(stop: threading.Event) -> Callable[[threading.Event], None]:
     for queue, count in threads.items():
         consuming = (_make_worker(queue, count), queue, count)
         threading.Thread(target=_keep_consuming, args=consuming, name=queue, daemon=True).start()
-    sweeping = sweep.start(stop)
+    renewing = sweep.start(stop)
     rounds.start(stop)
     automation.start(stop)
 
     def drain(hurry: threading.Event) -> None:
         shutdown.begun.set()
-        worker_state.should_stop = EX_OK
+        worker_state.should_stop = EX_OK  # type: ignore[assignment]
         # The sweep renews the leases meanwhile.
         shutdown.await_work_in_flight(SHUTDOWN_GRACE_SECONDS, hurry)
         stop.set()
         if leases.held():
-            sweeping.join(sweep.INTERVAL_SECONDS)
+            renewing.join(sweep.INTERVAL_SECONDS)
             shutdown.hand_over()
 
     return drain
