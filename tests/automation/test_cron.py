@@ -114,7 +114,7 @@ def test_a_slot_is_skipped_while_a_run_goes_on_or_else_replaces_it(server, store
 def test_a_schedule_has_the_roles_of_whoever_stored_it_while_they_last(server, stored, namespace):
     made = server.http.post("tokens", json={"name": namespace, "roles": {namespace: "operator"}})
     assert made.status_code == 201, made.text
-    token, elsewhere = made.json()["secret"], config_map("settings")
+    token, elsewhere = made.json()["token"], config_map("settings")
     elsewhere["metadata"]["namespace"] = f"{namespace}-other"
     assert stored.post(apply("main", elsewhere), token, timezone="UTC").status_code == 403
     # Which namespace this names is only known once it runs.

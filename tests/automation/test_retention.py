@@ -29,7 +29,7 @@ def test_old_runs_go_but_not_those_with_something_left_in_the_cluster(pullcord, 
     for keep in ("revision", "forever"):
         start(keep, apply("main", config_map(keep), options={"keep": keep})).ends("Succeeded")
     wait_for(lambda: blocked["cleanup"]["state"] == abandoned["cleanup"]["state"] == "blocked")
-    assert abandoned.post("abandon", kind="ConfigMap", name="abandoned").is_success
+    assert abandoned.post("cleanup/abandon", kind="ConfigMap", name="abandoned").is_success
     assert abandoned.get(wait="60s")["finishedAt"]
     # Revision 1 is the head only because it was the last to be run.
     for seconds in (0, 1):

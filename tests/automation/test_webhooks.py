@@ -1,15 +1,15 @@
-import base64
-import hashlib
-import hmac
 import json
 import os
+import re
 import runpy
+import time
 
 import pytest
 
+from tests.support.product import ROOT
 from tests.support.waiting import wait_for
 from tests.support.workflows import apply, config_map, serial, step, suspend, workflow
-from workflows_app.core.webhooks import Webhook, signing_key
+from workflows_app.core.webhooks import Webhook, for_slack, signing_key
 from workflows_app.environment import BadSetting
 
 SECRET, PATH = "a secret", "/hooks/T0KEN-IN-THE-PATH"
@@ -19,11 +19,11 @@ def received(site, path=PATH):
     return [each for each in site.requests if each["path"] == path]
 
 
-def is_signed(request):
-    headers = request["headers"]
-    signed = f"{headers['webhook-id']}.{headers['webhook-timestamp']}.{request['body']}"
-    digest = hmac.new(SECRET.encode(), signed.encode(), hashlib.sha256).digest()
-    return headers["webhook-signature"] == f"v1,{base64.b64encode(digest).decode()}"
+def is_signed(request, secret=SECRET):
+    """By the code that the manual gives to receivers."""
+    snippet, names = re.search(r"(?s)```python\n(.*?)```", (ROOT / "docs/automation.md").read_text())[1], {}
+    exec(snippet, names)
+    return names["is_genuine"](secret, request["headers"], request["body"].encode())
 
 
 def test_each_occasion_is_told_once_and_retried_across_a_restart(pullcord, site, kubectl, namespace):
@@ -37,7 +37,6 @@ def test_each_occasion_is_told_once_and_retried_across_a_restart(pullcord, site,
         "PULLCORD_WEBHOOK_OTHERS_URL": f"{site.url}/others",
         "PULLCORD_WEBHOOK_OTHERS_FORMAT": "slack",
         "PULLCORD_WEBHOOK_OTHERS_NAMESPACES": "another-team",
-        "PULLCORD_PUBLIC_URL": "http://pullcord.example",
     }
     server, stubborn = pullcord.serve(), config_map("stubborn")
     stubborn["metadata"]["finalizers"] = ["example.com/hold"]
@@ -76,7 +75,6 @@ def test_each_occasion_is_told_once_and_retried_across_a_restart(pullcord, site,
         [
             f"Run {run.id[:8]} of test in {namespace}{simulated} is being aborted by tester.",
             "&lt;!channel&gt; &amp; &lt;http://a|b&gt;",
-            f"<http://pullcord.example/runs/{run.id}>",
         ]
     ]
     assert "/others" not in site.paths
@@ -101,12 +99,29 @@ def test_a_run_without_a_server_tells_of_its_end_before_it_exits(pullcord, site,
     assert "The webhook broken did not take run.finished: HTTP 500" in done.stderr
 
 
-def test_a_secret_in_the_standards_notation_is_decoded():
-    def signature(secret):
-        webhook = Webhook("test", "", signing_key(secret), False, frozenset(), frozenset())
-        return webhook.request({}, "id", 1)[1]["webhook-signature"]
+@pytest.mark.parametrize("secret", ["plain text", "whsec_a2V5"])
+def test_a_signature_holds_for_its_secret_and_body_only(secret):
+    webhook = Webhook("test", "", signing_key(secret), False, frozenset(), frozenset())
+    body, headers = webhook.request({"text": "ü"}, "id", time.time())
 
-    assert signature("whsec_" + base64.b64encode(b"key").decode()) == signature("key") != signature("other")
+    assert is_signed({"body": body, "headers": headers}, secret)
+    assert not is_signed({"body": body, "headers": headers}, "another")
+    assert not is_signed({"body": body + " ", "headers": headers}, secret)
+
+
+def test_slack_gets_a_link_to_the_run_and_a_bounded_text():
+    run = {"id": "0" * 32, "name": "shop", "submittedTo": "qa", "simulated": False, "phase": "Failed"}
+    data = {
+        "run": {**run, "reason": "Timeout", "message": "<" * 9999},
+        "node": None,
+        "url": "http://localhost/r",
+    }
+
+    assert for_slack({"type": "run.finished", "data": data})["text"].splitlines() == [
+        "Run 00000000 of shop in qa ended as Failed.",
+        "Timeout: " + "&lt;" * 1491,
+        "<http://localhost/r>",
+    ]
 
 
 @pytest.mark.parametrize(

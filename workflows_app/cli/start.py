@@ -1,5 +1,6 @@
 """`pullcord run` and `pullcord rerun`."""
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -123,7 +124,13 @@ def run(
     """Run a workflow and clean up after it. Ctrl-C aborts it, and waits for the cleanup."""
     body = submission(file, parameter, namespace) | {"baseline": baseline_from(baseline)}
     how = How(context, sandbox, node, detach, cleanup_timeout, output, Reports(junit, report))
-    start_and_follow(lambda client: client.call("POST", "runs", body), body["namespace"], how)
+
+    def submit(client: "Client") -> Json:
+        if "cron" in json.loads(body["source"])["spec"]:
+            terminal.warn("This runs it once. `pullcord workflow apply` puts it on its schedule.")
+        return client.call("POST", "runs", body)
+
+    start_and_follow(submit, body["namespace"], how)
 
 
 def rerun(

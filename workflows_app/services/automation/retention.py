@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from workflows_app.config.automation import RETENTION_SECONDS
 from workflows_app.core.engine.state import CleanupState
 from workflows_app.models import Change, ManagedResource, Revision, Run, Settlement
-from workflows_app.models.automation import Delivery, DeliveryState
+from workflows_app.models.automation import Delivery
 from workflows_app.models.keeper import UNSETTLED
 from workflows_app.services import control, shutdown
 from workflows_app.services.database import writing
@@ -46,9 +46,10 @@ def _droppable(before: float) -> QuerySet[Run]:
 
 
 def drop_old(now: float) -> None:
-    settled = Delivery.objects.exclude(state=DeliveryState.PENDING)
+    stale = now - _DELIVERIES_SECONDS
     with writing():
-        settled.filter(created_at__lt=now - _DELIVERIES_SECONDS).delete()
+        # One that has been due for so long is for a webhook that is no longer configured.
+        Delivery.objects.filter(created_at__lt=stale).exclude(due_at__gte=stale).delete()
     if RETENTION_SECONDS is None:
         return
     old = _droppable(now - RETENTION_SECONDS).order_by("finished_at")
