@@ -14,7 +14,7 @@ from uuid import UUID
 
 from django.core.management import call_command
 from django.db import Error as DatabaseError
-from django.db import connection, transaction
+from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from workflows_app import environment, logs
@@ -71,11 +71,11 @@ def explain(error: DatabaseError) -> str:
 def _complain(what: str, error: DatabaseError) -> None:
     """In an outage every thread fails every second, and all for one reason."""
     global _next_complaint
-    if time.monotonic() < _next_complaint:
-        log.debug("%s: the database failed: %s", what, error)
-        return
-    _next_complaint = time.monotonic() + _COMPLAINT_SECONDS
-    logging.getLogger(logs.STORAGE).warning("%s: the database failed: %s", what, explain(error))
+    is_outage = isinstance(error, OperationalError | InterfaceError)
+    log.log(logging.DEBUG if is_outage else logging.WARNING, "%s: the database failed: %s", what, error)
+    if is_outage and time.monotonic() >= _next_complaint:
+        _next_complaint = time.monotonic() + _COMPLAINT_SECONDS
+        logging.getLogger(logs.STORAGE).warning("The database cannot be used: %s", explain(error))
 
 
 @contextmanager
