@@ -17,6 +17,8 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(OSError):
             self.send_response(site.statuses.get(self.path, 200))
             self.send_header("Content-Type", "text/plain; version=0.0.4")
+            if self.path in site.locations:
+                self.send_header("Location", site.locations[self.path])
             self.end_headers()
             self.wfile.write(site.bodies.get(self.path, "ok").encode())
 
@@ -31,6 +33,7 @@ class Site(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests, self.statuses, self.bodies, self.released = [], {}, {}, threading.Event()
+        self.locations = {}
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
     @property
