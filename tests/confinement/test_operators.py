@@ -24,6 +24,7 @@ from tests.support.workflows import (
     task,
     workflow,
 )
+from workflows_app.cluster.addresses import namespaces_at
 from workflows_app.cluster.read import get, list_objects
 from workflows_app.cluster.write import create
 from workflows_app.core.objects import ObjectRef
@@ -118,6 +119,14 @@ def test_another_namespace_is_refused_when_a_step_turns_to_it(operator, namespac
     assert [each["metadata"]["uid"] for each in list_objects(cluster, "v1", "Pod", elsewhere).items] == [
         victim["metadata"]["uid"]
     ]
+
+
+def test_the_address_of_a_pod_or_service_is_traced_to_its_namespace(namespace, cluster, kubectl):
+    of_pod = running_pod(cluster, namespace, "victim")["status"]["podIP"]
+    of_service = kubectl.json("create", "service", "clusterip", "victim", "--tcp=80")["spec"]["clusterIP"]
+
+    assert namespace in namespaces_at(cluster, of_pod) & namespaces_at(cluster, of_service)
+    assert namespaces_at(cluster, "127.0.0.2") == set()
 
 
 def test_plan_tells_nothing_of_another_namespace(server, operator, namespace, elsewhere, cluster):

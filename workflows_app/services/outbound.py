@@ -11,14 +11,12 @@ from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
-from workflows_app.cluster.errors import Forbidden, Invalid
+from workflows_app.cluster.addresses import namespaces_at
 from workflows_app.cluster.proxy import Reply
-from workflows_app.cluster.read import list_objects
 from workflows_app.config.confinement import CONCESSIONS
-from workflows_app.core.access.addresses import SETTING, Address, AllowList, address_objection
+from workflows_app.core.access.addresses import SETTING, Address, AllowList, address_objection, unwrapped
 from workflows_app.core.access.reach import NOT_ALLOWED, Reach
 from workflows_app.core.actions import HttpRequest
-from workflows_app.core.objects import dig
 from workflows_app.services import runtime
 from workflows_app.services.effects.context import EffectFailed
 
@@ -28,15 +26,8 @@ _OWNERS_KEPT_SECONDS = 10
 
 @lru_cache(maxsize=256)
 def _namespaces_at(address: Address, period: int) -> frozenset[str]:
-    """Those of the pods and Services that have this address. `period` only makes the answer expire."""
-    cluster, owners = runtime.current().cluster, []
-    with suppress(Forbidden):
-        pods = list_objects(cluster, "v1", "Pod", "", fields=f"status.podIP={address}").items
-        owners += [pod for pod in pods if dig(pod, "status", "phase") not in ("Succeeded", "Failed")]
-    with suppress(Forbidden, Invalid):
-        services = list_objects(cluster, "v1", "Service", "").items
-        owners += [each for each in services if str(address) in (dig(each, "spec", "clusterIPs") or [])]
-    return frozenset(owner["metadata"]["namespace"] for owner in owners)
+    """`period` only makes the answer expire."""
+    return namespaces_at(runtime.current().cluster, str(unwrapped(address)))
 
 
 class Guard:
@@ -51,8 +42,7 @@ class Guard:
         if objection := address_objection(host, address, self._allowed):
             return objection
         if self._reach and self._allowed and not (address.is_loopback or self._allowed.has_name(host)):
-            period = int(monotonic() / _OWNERS_KEPT_SECONDS)
-            owners = _namespaces_at(getattr(address, "ipv4_mapped", None) or address, period)
+            owners = _namespaces_at(address, int(monotonic() / _OWNERS_KEPT_SECONDS))
             if not all(map(self._reach.covers, owners)):
                 return f"{host} is in a namespace that {self._reach.principal.name} does not operate"
         return ""

@@ -31,7 +31,9 @@ def _guard_for(service: ServiceAddress, reach: Reach | None) -> Guard:
     """An operator can point an ExternalName Service anywhere, so it is a host like any other."""
     if reach and reach.covers(service.namespace):
         live = get(runtime.current().cluster, ObjectRef("v1", "Service", service.namespace, service.name))
-        if dig(live, "spec", "type") in (None, "ExternalName"):
+        if live is None:
+            raise EffectFailed("RequestFailed", f"there is no Service {service.name} in {service.namespace}")
+        if dig(live, "spec", "type") == "ExternalName":
             return Guard(reach)
     return Guard(reach, vouched_for=service.host)
 

@@ -18,7 +18,7 @@ _METADATA = frozenset(
 )
 
 
-def _unwrapped(address: Address) -> Address:
+def unwrapped(address: Address) -> Address:
     """The IPv4 address that an IPv6 one leads to, if it does."""
     if isinstance(address, IPv4Address):
         return address
@@ -72,7 +72,7 @@ class AllowList:
 
 def address_objection(host: str, address: Address, allowed: AllowList | None) -> str:
     """Why `address`, which `host` resolved to, is refused. Only a shared server has an allow-list."""
-    address = _unwrapped(address)
+    address = unwrapped(address)
     subject = host if host == str(address) else f"{host} ({address})"
     if address.is_link_local or address.is_multicast or address in _METADATA:
         return f"{subject} is a link-local, multicast or metadata address, which is never allowed"
