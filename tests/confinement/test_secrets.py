@@ -111,9 +111,11 @@ def every_reply(run, namespace):
         values = fixed | {"name": {"queues": "default", "users": "test"}.get(route.split("/")[3], "test")}
         asked = [each for each in methods["get"].get("parameters", []) if each["in"] == "query"]
         query = {each["name"]: values[each["name"]] for each in asked if each.get("required")}
-        query |= {"limit": 1000} if any(each["name"] == "limit" for each in asked) else {}
         paths = {route.format(**values, node=node["id"]) for node in nodes}
         replies = [server.http.get(server.url + path, params=query) for path in paths]
+        for reply in replies:
+            if reply.headers["content-type"] == "application/json" and (rest := reply.json().get("next")):
+                replies.append(server.http.get(rest))
         assert any(reply.is_success for reply in replies), (route, replies[0].text)
         yield route, " ".join(reply.text for reply in replies)
 
@@ -184,6 +186,7 @@ def test_no_secret_is_shown_sent_logged_or_stored_in_the_clear(shared, site, nam
     found |= {place: content.decode("latin-1") for place, content in what_is_stored(shared.pullcord)}
 
     assert leaks(found) == {}
+    assert leaks({"where it belongs": kubectl("get", "secret", "login", "--output=json")})
     assert [name for name in attempts if run.node(name)["phase"] != "Failed"] == ["echo"]
     assert run.node("echo")["outputs"] == {"all": "*** *** *** ***"}
     assert kubectl.json("get", "secret", "login")["data"] == {
