@@ -239,7 +239,10 @@ def test_an_operators_lock_holds_up_only_their_namespaces(server, operator, name
 def test_the_servers_own_machine_is_not_an_operators(server, operator, namespace, host):
     with Site() as site:
         url = f"http://{host}:{site.server_port}/"
-        steps = [http_check("probe", url), step("call", "Call", call={"http": {"url": url}})]
+        steps = [
+            http_check("probe", url, {"timeoutSeconds": 60}),
+            step("call", "Call", call={"http": {"url": url}}),
+        ]
 
         run = operator.submit(side_by_side(steps), namespace).ends("Failed", "NotAllowed")
 

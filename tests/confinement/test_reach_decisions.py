@@ -199,6 +199,7 @@ def test_scaling_a_privileged_workload_gains_nothing_but_changing_its_code_does(
     changed["spec"]["template"]["spec"]["containers"][0]["command"] = ["other"]
 
     assert privileges_gained(before, scaled) == []
+    assert privileges_gained(before, deployment("agent")) == ["hostPath"]
     assert (
         privileges_gained(before, changed) == privileges_gained(deployment("agent"), before) == ["hostPath"]
     )

@@ -154,7 +154,9 @@ def test_no_secret_is_shown_sent_logged_or_stored_in_the_clear(shared, site, nam
     document, attempts = indiscreet(f"http://localhost:{site.server_port}")
     site.bodies[f"/?{GIVEN}"] = f"{STORED} {GIVEN}"
     query, found = {"namespace": namespace, "p": f"password={GIVEN}"}, {}
-    shared.http.post("users", json={"name": "test", "roles": {}})
+    shared.http.post(
+        "users", json={"name": "test", "password": secrets.token_hex(), "roles": {"*": "viewer"}}
+    )
     refused = workflow(step("main", "Suspend", deadline=PASSWORD), parameters=PARAMETERS)
     for number, each in enumerate(
         [document, refused, {**refused, "spec": {**refused["spec"], "timeout": PASSWORD}}]

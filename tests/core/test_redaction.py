@@ -21,6 +21,14 @@ def test_a_secret_is_masked_however_it_is_spelled(spelling):
     assert Redactor([SECRET]).json({"log": [f"<{spelling}> <{spelling}>"]}) == {"log": ["<***> <***>"]}
 
 
+def test_secrets_and_spellings_that_start_alike_are_each_masked_to_their_end():
+    secrets = [
+        f"the-same-start-for-more-than-24-characters{rest}" for rest in ("+one/two", "-and-a-longer-end")
+    ]
+
+    assert Redactor(secrets).text(" ".join(secrets)) == "*** ***"
+
+
 @pytest.mark.parametrize("user", ["a:", "ab:", "abc:"])
 def test_a_secret_is_masked_inside_a_longer_base64_text(user):
     masked = Redactor([SECRET]).text(base64.b64encode(f"{user}{SECRET}\n".encode()).decode())

@@ -45,9 +45,18 @@ def _spellings(value: str) -> set[str]:
     }
 
 
-def _after_match(text: str, expected: str) -> str:
+def _length_in_common(text: str, expected: str) -> int:
     pairs = enumerate(zip(text, expected, strict=False))
-    return text[next((at for at, (a, b) in pairs if a != b), min(len(text), len(expected))) :]
+    return next((at for at, (a, b) in pairs if a != b), min(len(text), len(expected)))
+
+
+def _masked(text: str, start: str, rests: list[str]) -> str:
+    kept, position = [], 0
+    while (found := text.find(start, position)) >= 0:
+        kept.append(text[position:found])
+        position = found + len(start)
+        position += max(_length_in_common(text[position : position + len(rest)], rest) for rest in rests)
+    return MASK.join([*kept, text[position:]])
 
 
 def _with_each(entries: Any, change: Callable[[Any], Any]) -> Any:
@@ -119,12 +128,15 @@ class Redactor:
         spellings = {
             form for value in secrets if len(value.strip()) >= _SHORTEST for form in _spellings(value)
         }
-        self._secrets = sorted(spellings, key=len, reverse=True)
+        # Of those that start alike, the one that matches furthest is masked, or another's rest would show.
+        self._rests: dict[str, list[str]] = {}
+        for spelling in sorted(spellings, key=len, reverse=True):
+            self._rests.setdefault(spelling[:_TELLING], []).append(spelling[_TELLING:])
 
     def text(self, text: str) -> str:
-        for secret in self._secrets:
-            first, *rest = text.split(secret[:_TELLING])
-            text = MASK.join([first, *(_after_match(part, secret[_TELLING:]) for part in rest)])
+        for start, rests in self._rests.items():
+            if start in text:
+                text = _masked(text, start, rests)
         return _UNSTORABLE.sub("\ufffd", text)
 
     def json(self, value: Any) -> Any:
@@ -134,4 +146,4 @@ class Redactor:
             return {self.text(str(key)): self.json(item) for key, item in value.items()}
         if isinstance(value, list):
             return [self.json(item) for item in value]
-        return MASK if str(value) in self._secrets else value
+        return MASK if str(value)[:_TELLING] in self._rests else value

@@ -78,7 +78,10 @@ def _unscaled_spec(live: Json) -> Any:
 
 def privileges_gained(before: Json, after: Json) -> list[str]:
     """Who changes what a privileged pod runs gains all that it has. Scaling or labelling it gains nothing."""
-    held = privileges_in(before) if _unscaled_spec(before) == _unscaled_spec(after) else []
+    if _unscaled_spec(before) != _unscaled_spec(after):
+        # Also those that the change removes, since restoring it would bring them back.
+        return privileges_in([before, after])
+    held = privileges_in(before)
     return [name for name in privileges_in(after) if name not in held]
 
 
