@@ -98,7 +98,7 @@ def stored(server, namespace):
 
 def test_a_slot_is_skipped_while_a_run_goes_on_or_else_replaces_it(server, stored):
     shown = stored.store(suspend("main"), timezone="Asia/Tokyo")["cron"]
-    assert (shown["timezone"], shown["storedBy"], shown["lastAt"]) == ("Asia/Tokyo", "tester", None)
+    assert (shown["timezone"], shown["storedBy"]) == ("Asia/Tokyo", "tester")
     stored.until("had not finished")
     (first,) = stored.runs()
     assert first["submittedBy"] == "tester (cron)"

@@ -9,6 +9,7 @@ import pytest
 from tests.support.product import ROOT
 from tests.support.waiting import wait_for
 from tests.support.workflows import apply, config_map, serial, step, suspend, workflow
+from workflows_app.core.marks import short_id
 from workflows_app.core.webhooks import Webhook, for_slack, signing_key
 from workflows_app.environment import BadSetting
 
@@ -73,7 +74,7 @@ def test_each_occasion_is_told_once_and_retried_across_a_restart(pullcord, site,
     simulated = " (simulated)" * messages[0]["data"]["run"]["simulated"]
     assert [json.loads(each["body"])["text"].splitlines() for each in received(site, "/chat")] == [
         [
-            f"Run {run.id[:8]} of test in {namespace}{simulated} is being aborted by tester.",
+            f"Run {short_id(run.id)} of test in {namespace}{simulated} is being aborted by tester.",
             "&lt;!channel&gt; &amp; &lt;http://a|b&gt;",
         ]
     ]
@@ -118,7 +119,7 @@ def test_slack_gets_a_link_to_the_run_and_a_bounded_text():
     }
 
     assert for_slack({"type": "run.finished", "data": data})["text"].splitlines() == [
-        "Run 00000000 of shop in qa ended as Failed.",
+        "Run 0000000000 of shop in qa ended as Failed.",
         "Timeout: " + "&lt;" * 1491,
         "<http://localhost/r>",
     ]
