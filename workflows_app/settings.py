@@ -33,7 +33,14 @@ def _database() -> dict[str, Any]:
         # A frozen process must not keep a run's row locked for longer than its lease.
         idle = f"-c idle_in_transaction_session_timeout={round(max(LEASE_SECONDS, 10) * 1000)}"
         given = database.get("OPTIONS")
-        options = {"connect_timeout": 5, "options": idle, **(given if isinstance(given, dict) else {})}
+        # After a failover, connections may stay open and silent.
+        patience = {
+            "connect_timeout": 5,
+            "keepalives_idle": 10,
+            "keepalives_interval": 5,
+            "tcp_user_timeout": 30_000,
+        }
+        options = {**patience, "options": idle, **(given if isinstance(given, dict) else {})}
         return {**database, "OPTIONS": options}
     return {
         "ENGINE": "django.db.backends.sqlite3",

@@ -10,13 +10,14 @@ from django.views.decorators.http import require_GET
 
 from workflows_app import config
 from workflows_app.api import auditing
-from workflows_app.api.authentication import open_session
+from workflows_app.api.authentication import identify, open_session
 from workflows_app.api.problems import problem
 from workflows_app.config import access
 from workflows_app.services import users
 
 log = logging.getLogger(__name__)
 CALLBACK = "signin/oidc/callback"
+_SECONDS_TO_SIGN_IN = 1800
 _RETURN_TO = "return_to"
 _NOT_SET_UP = "OIDC sign-in is not set up: see PULLCORD_OIDC_ISSUER."
 
@@ -75,6 +76,8 @@ def begin(request: HttpRequest) -> HttpResponse:
     except Exception as error:  # the provider may be away, or answer with anything
         return _failed(request, error)
     request.session.clear_expired()
+    if not identify("", request.session):  # anyone can make such a session, so it must not stay long
+        request.session.set_expiry(_SECONDS_TO_SIGN_IN)
     request.session[_RETURN_TO] = wanted if is_ours else "/"
     return response
 
