@@ -20,6 +20,8 @@ from tests.support.environment import Environment, kept
 from tests.support.kube import Kubectl
 from tests.support.product import ROOT, Pullcord
 from tests.support.workflows import apply, config_map, deployment, serial, step, suspend, task, workflow
+from workflows_app.cluster import discovery
+from workflows_app.cluster.connection import Cluster
 from workflows_app.sandbox.control import Sandbox
 
 RELEASES = Path(__file__).with_name("releases")
@@ -74,7 +76,8 @@ def fill(server, namespace):
         response.raise_for_status()
     parts = ("", "/nodes", "/jobs", "/resources", "/events", "/logs", "/receipt")
     return [
-        *("runs", "workflows", "users", "tokens", "queues", "audit"),
+        # A shared cluster may have workflows of Chaos Mesh, which every server lists.
+        *(f"runs?namespace={namespace}", "workflows", "users", "tokens", "queues", "audit"),
         *(f"{shop.route}{part}" for part in ("", "/revisions", "/revisions/1", "/trackers", "/diff?from=1")),
         *(f"runs/{run.id}{part}" for run in (*deployed, *finished, active) for part in parts),
     ], active
@@ -93,6 +96,7 @@ def record(sandbox, folder):
         server.process.wait()
     with closing(sqlite3.connect(pullcord.home / "pullcord.sqlite3")) as database:
         dump = "\n".join(database.iterdump()) + "\n"
+    dump = dump.replace(discovery.identity(Cluster(str(sandbox.kubeconfig))), "the-recorded-cluster")
     kubectl("delete", "namespace", namespace)
     facts = {"namespace": namespace, "token": server.token, "active": active.id, "replies": replies}
     return {

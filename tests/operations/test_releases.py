@@ -14,29 +14,35 @@ from tests.support.product import Run
 from workflows_app.cluster import discovery
 
 
-def as_far_as(now, then):
-    """What is said now, without the fields that later releases have added."""
-    if isinstance(now, dict) and isinstance(then, dict):
-        return {key: as_far_as(now[key], then[key]) for key in then if key in now}
-    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
-        return list(map(as_far_as, now, then))
-    return now
+def differences(then, now, path):
+    """Later releases may add fields."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        for key in then:
+            yield from differences(then[key], now.get(key, "(absent)"), f"{path}.{key}")
+    elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        for index, pair in enumerate(zip(then, now, strict=True)):
+            yield from differences(*pair, f"{path}[{index}]")
+    elif then != now:
+        yield f"{path} was {then!r} and is {now!r}"
 
 
-def restore(pullcord, dump, active_run, cluster_id):
-    """The recording's cluster is gone. Only the active run moves to this one, so the rest stays as it was."""
-    pullcord.home.mkdir()
-    with closing(sqlite3.connect(pullcord.home / "pullcord.sqlite3")) as database, database:
-        database.executescript(dump)
-        moved = (cluster_id, active_run.replace("-", ""))
-        database.execute("UPDATE workflows_app_run SET cluster = ? WHERE id = ?", moved)
-        database.execute("UPDATE workflows_app_resourcetracker SET cluster = ? WHERE run_id = ?", moved)
+def execute(pullcord, script):
+    pullcord.home.mkdir(exist_ok=True)
+    with closing(sqlite3.connect(pullcord.home / "pullcord.sqlite3", timeout=60)) as database:
+        database.executescript(script)
+
+
+def move_to_this_cluster(pullcord, run_id, cluster):
+    """Until then no process drives it, so it stays as it was recorded."""
+    moved, key = f"SET cluster = '{discovery.identity(cluster)}'", run_id.replace("-", "")
+    execute(pullcord, f"UPDATE workflows_app_resourcetracker {moved} WHERE run_id = '{key}'")
+    execute(pullcord, f"UPDATE workflows_app_run {moved} WHERE id = '{key}'")
 
 
 @pytest.mark.parametrize("release", ["0.1.0"])
 def test_its_database_opens(release, pullcord, sandbox, cluster):
     facts = json.loads((RELEASES / f"{release}.json").read_text())
-    restore(pullcord, (RELEASES / f"{release}.sql").read_text(), facts["active"], discovery.identity(cluster))
+    execute(pullcord, (RELEASES / f"{release}.sql").read_text())
     # It stays, empty: its name is fixed, and one that is being deleted could not be made again.
     kubectl = Kubectl(sandbox, facts["namespace"])
     kubectl(
@@ -52,8 +58,9 @@ def test_its_database_opens(release, pullcord, sandbox, cluster):
 
     with httpx.Client(base_url=f"{url}/api/v1/", headers=headers, timeout=90, trust_env=False) as http:
         for route, then in facts["replies"].items():
-            assert as_far_as(http.get(route).json(), then) == then, route
+            assert list(differences(then, http.get(route).json(), route)) == []
 
+        move_to_this_cluster(pullcord, facts["active"], cluster)
         active = Run(SimpleNamespace(http=http, process=process), facts["active"])
         assert active.post(f"nodes/{active.node('gate')['id']}/approve").is_success
         assert active.ends("Succeeded").node("work")["phase"] == "Succeeded"
@@ -62,5 +69,5 @@ def test_its_database_opens(release, pullcord, sandbox, cluster):
         browser.get("/")
         csrf = {"X-CSRFToken": browser.cookies["pullcord_csrf"]}
         assert browser.post("/api/v1/login", json=USER, headers=csrf).is_success
-        assert len(browser.get("/api/v1/runs").json()["results"]) == len(facts["replies"]["runs"]["results"])
+        assert browser.get(f"/api/v1/runs/{active.id}").json()["phase"] == "Succeeded"
     assert "Traceback" not in process.stderr

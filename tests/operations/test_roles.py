@@ -75,7 +75,7 @@ def test_the_life_of_an_installation(pullcord, namespace, site):
         second = pullcord.start("worker", "--port", "0")
         run.ends("Succeeded")
         assert site.paths == ["/hang", "/next"]
-        wait_for(lambda: samples(probes_of(second))["pullcord_runs_finished_total", "Succeeded"] == 1)
+        wait_for(lambda: samples(probes_of(second))["pullcord_runs_finished_total", "Succeeded"] > 0)
         lines = [json.loads(line) for line in (second.stdout + second.stderr).splitlines()]
         assert any(line.get("run") == run.id and line["message"].startswith("Succeeded") for line in lines)
 

@@ -2,7 +2,8 @@ import re
 
 from tests.support.product import ROOT
 
-NAME = r"\bPULLCORD_[A-Z]+(?:_[A-Z]+)*\b"
+# Not the start of a pattern for several names.
+NAME = r"\bPULLCORD_[A-Z]+(?:_[A-Z]+)*\b(?!\(\?)"
 
 
 def names_in(files):

@@ -67,7 +67,7 @@ def test_a_full_disk_and_a_second_server_are_named_and_damage_nothing(pullcord, 
 
     run.abort().ends("Aborted")
     assert leftovers(kubectl) == []
-    assert len(server.http.get("runs").json()["results"]) == 1
+    assert len(server.http.get("runs", params={"namespace": namespace}).json()["results"]) == 1
     assert sql(pullcord, "PRAGMA integrity_check") == [("ok",)]
     assert "Traceback" not in server.process.stderr
 

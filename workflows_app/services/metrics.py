@@ -15,6 +15,7 @@ from workflows_app.config.operations import MAX_ACTIVE_RUNS
 from workflows_app.core.engine.effects import Lane
 from workflows_app.core.engine.state import OPEN_PHASES, CleanupState
 from workflows_app.models import EffectRow, Run
+from workflows_app.models.runs import CHAOS_MESH
 from workflows_app.services import halting, status
 
 # Anyone may ask, so asking often must not load the database.
@@ -37,7 +38,8 @@ def _gauges(name: str, meaning: str, label: str, values: Mapping[str, float]) ->
 
 
 def _of_runs() -> Iterator[Metric]:
-    active = list(Run.objects.filter(active=True).values("phase", "cleanup_state", "abort", "wake_at"))
+    driven = Run.objects.filter(active=True).exclude(owner=CHAOS_MESH)
+    active = list(driven.values("phase", "cleanup_state", "abort", "wake_at"))
     phases, cleanups = (Counter(run[field] for run in active) for field in ("phase", "cleanup_state"))
     now = time.time()
     yield _gauges(
