@@ -93,11 +93,13 @@ def test_a_run_without_a_server_tells_of_its_end_before_it_exits(pullcord, site,
         PULLCORD_WEBHOOK_SECRET=SECRET,
         PULLCORD_WEBHOOK_BROKEN_URL=f"{site.url}/broken",
         PULLCORD_WEBHOOK_BROKEN_FORMAT="slack",
+        PULLCORD_WEBHOOK_ATTEMPTS="1",
     )
 
     assert done.code == 0, done.stderr
     assert [json.loads(each["body"])["data"]["run"]["phase"] for each in received(site)] == ["Succeeded"]
     assert "The webhook broken did not take run.finished: HTTP 500" in done.stderr
+    assert "(HTTP 500); it is given up" in (pullcord.home / "pullcord.log").read_text()
 
 
 @pytest.mark.parametrize("secret", ["plain text", "whsec_a2V5"])

@@ -122,7 +122,8 @@ def run(
     output: options.Output = options.Format.TEXT,
 ) -> None:
     """Run a workflow and clean up after it. Ctrl-C aborts it, and waits for the cleanup."""
-    body = submission(file, parameter, namespace) | {"baseline": baseline_from(baseline)}
+    body = submission(file, parameter, namespace)
+    body["baseline"] = baseline_from(baseline)
     how = How(context, sandbox, node, detach, cleanup_timeout, output, Reports(junit, report))
 
     def submit(client: "Client") -> Json:

@@ -181,6 +181,6 @@ def _finding(subject: Subject, reading: Reading, before: float | None) -> Findin
     if before is None:
         return Finding(subject, "NoBaseline", f"{name} is not in the baseline")
     course = f"went from {amount(before, reading.unit)} to {amount(reading.value, reading.unit)}"
-    limit = f"{percent(reading.change_from(before))}, and it may be {reading.max_regression} worse"
+    limit = f"{percent(reading.change_from(before))}, limit {reading.max_regression}"
     regressed = reading.judged_against(before) == "regression"
     return Finding(subject, "Regression" if regressed else "", f"{name} {course} ({limit})")

@@ -59,7 +59,9 @@ def _whole_run(record: Record) -> Iterator[Case]:
     run = record.run
     for subject, reason, message in record.findings:
         name = f"{subject.step}: {subject.metric}"
-        yield Case("baseline", name, "failure" if reason else None, reason, message, output=message)
+        yield Case(
+            "baseline", name, "failure" if reason else None, reason, message, output="" if reason else message
+        )
     marks: dict[str, Mark] = {"Succeeded": None, "Failed": "failure"}
     verdict = explanation(run) if run["finishedAt"] else f"The run has not finished: it is {run['phase']}."
     notice = SIMULATED if run["simulated"] else ""

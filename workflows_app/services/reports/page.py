@@ -79,17 +79,17 @@ class _Axis:
         return {"left": left, "width": round(max(self.at(node["finishedAt"]) - left, _NARROWEST_BAR), 2)}
 
 
-def _details(node: Json) -> str:
+def _details(node: Json, explained: bool) -> str:
     jobs = [f"{count} {name}" for name, count in node["jobs"].items() if count]
-    parts = [explanation(node) if node["message"] or node["phase"] != "Succeeded" else ""]
-    if sum(node["jobs"].values()) > 1:
-        parts.append(f"Jobs: {', '.join(jobs)}.")
+    parts = [explanation(node)] if explained and (node["message"] or node["phase"] != "Succeeded") else []
+    if jobs and node["type"] in ("Group", "QueueJob"):
+        parts.append(f"Jobs: {', '.join(jobs)}")
     if probes := node["probes"]:
         outage = f"; longest outage {_span(probes['longestOutageSeconds'])}" * bool(probes["failed"])
-        parts.append(f"{probes['failed']} of {probes['total']} probes failed{outage}.")
-    if node.get("targets"):
-        parts.append(f"Hit {', '.join(node['targets'][:10])}{', …' * (len(node['targets']) > 10)}.")
-    return " ".join(filter(None, parts))
+        parts.append(f"{probes['failed']} of {probes['total']} probes failed{outage}")
+    if node.get("targets") and node["reason"] != "Injected":
+        parts.append(f"Hit {', '.join(node['targets'][:10])}{', …' * (len(node['targets']) > 10)}")
+    return " · ".join(part.removesuffix(".") for part in parts if part)
 
 
 def _timeline(record: Record) -> Json:
@@ -106,6 +106,7 @@ def _timeline(record: Record) -> Json:
     def row(line: Line) -> Json:
         node = line.node
         is_an_echo = node["phase"] == "Failed" and node["id"] not in record.own_failures
+        repeats_the_verdict = node["phase"] != "Failed" and explanation(node) == explanation(run)
         return {
             "name": name_among_siblings(node, line.parent),
             "indent": "\N{EM SPACE}" * min(line.depth, _DEEPEST),
@@ -115,7 +116,7 @@ def _timeline(record: Record) -> Json:
             "bar": axis.bar(node),
             "injected": [axis.at(node["injectedAt"])] if node.get("injectedAt") else [],
             "failed_probes": sorted(failed_probes[node["id"]]),
-            "details": "" if is_an_echo else _details(node),
+            "details": _details(node, explained=not (is_an_echo or repeats_the_verdict)),
             "log": record.logs_of_failed.get(node["id"]),
         }
 
