@@ -84,6 +84,15 @@ def test_bad_requests_name_their_cause(server, method, route, body, status, word
     assert words in refusal.json()["detail"]
 
 
+@pytest.mark.parametrize("field", ["workflow", "namespace"])
+def test_a_name_that_is_not_unicode_is_refused(server, field):
+    body = json.dumps({"workflow": "test", field: "\ud800"})
+
+    refusal = server.http.post("runs", content=body, headers={"Content-Type": "application/json"})
+
+    assert (refusal.status_code, refusal.json()["detail"].partition(":")[0]) == (400, field)
+
+
 def test_abort_is_accepted_again_until_the_run_has_ended(server, namespace):
     run = server.submit(workflow(suspend("main"), suspend("exit"), onExit="exit"), namespace)
 
@@ -101,7 +110,10 @@ def test_one_idempotency_key_makes_one_run(server, namespace):
         )
 
     with ThreadPoolExecutor(20) as pool:
-        assert len({reply.json()["id"] for reply in pool.map(post, range(20))}) == 1
+        answered = {reply.json()["id"] for reply in pool.map(post, range(20))}
+
+    (made,) = server.http.get("runs", params={"namespace": namespace}).json()["results"]
+    assert answered == {made["id"]}
 
 
 def test_lists_page_without_gaps_and_revisions_follow_content(server, namespace):

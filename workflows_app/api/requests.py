@@ -1,5 +1,6 @@
 """Reads bodies and query strings into checked values."""
 
+import re
 from typing import Annotated, Any, TypeVar
 
 from django.utils.functional import SimpleLazyObject
@@ -14,8 +15,8 @@ from workflows_app.services.views import View
 
 
 def _storable(text: str) -> str:
-    if "\x00" in text:
-        raise ValueError("text cannot hold a NUL character")
+    if re.search(r"[\x00\ud800-\udfff]", text):
+        raise ValueError("text cannot hold a NUL character or half a surrogate pair")
     return text
 
 

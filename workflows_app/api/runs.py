@@ -53,9 +53,9 @@ class RunsQuery(PageQuery):
 class Submission(Input):
     source: str = ""
     """The text of a workflow file."""
-    workflow: str | None = None
+    workflow: Text | None = None
     """Instead of `source`: a stored workflow, whose head revision is run."""
-    namespace: str | None = None
+    namespace: Text | None = None
     parameters: dict[str, Any] = Field(default_factory=dict)
     baseline: str | Baseline | None = None
     """An earlier run's id, or its metrics. A regression against it fails the run."""
