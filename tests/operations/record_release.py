@@ -77,7 +77,8 @@ def fill(server, namespace):
     parts = ("", "/nodes", "/jobs", "/resources", "/events", "/logs", "/receipt")
     return [
         # A shared cluster may have workflows of Chaos Mesh, which every server lists.
-        *(f"runs?namespace={namespace}", "workflows", "users", "tokens", "queues", "audit"),
+        *(f"{each}?namespace={namespace}" for each in ("runs", "workflows")),
+        *("users", "tokens", "queues", "audit"),
         *(f"{shop.route}{part}" for part in ("", "/revisions", "/revisions/1", "/trackers", "/diff?from=1")),
         *(f"runs/{run.id}{part}" for run in (*deployed, *finished, active) for part in parts),
     ], active
