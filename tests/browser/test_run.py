@@ -147,7 +147,7 @@ def test_a_dags_edges_lead_from_each_task_to_those_that_wait_for_it(visitor, ser
     needs = {"build": [], "lint": [], "test": ["build"], "ship": ["test", "lint"]}
     templates = [dag("main", **needs), *(suspend(name, "1ms") for name in needs)]
     page = visitor.open(server.submit(workflow(*templates), namespace).ends("Succeeded"), "?tab=graph")
-    edges = page.locator(".graph-dag path")
+    edges = page.locator(".graph-dag > svg > path")
     expect(edges).to_have_attribute("d", re.compile("M"))
 
     def card(name):

@@ -1,6 +1,7 @@
 """One person's browser."""
 
 import re
+import shutil
 
 from playwright.sync_api import expect
 
@@ -10,6 +11,14 @@ from tests.support.waiting import wait_for
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 PHONE = {"viewport": {"width": 375, "height": 720}, "has_touch": True, "is_mobile": True}
 _AXE = ROOT / "frontend/node_modules/axe-core/axe.min.js"
+
+
+def launch_chromium(playwright):
+    is_built = (ROOT / "workflows_app/dashboard/index.html").exists()
+    assert is_built, "The dashboard has not been built: run `make dashboard`."
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    # Without one on PATH, Playwright looks for its own and says how to install it.
+    return playwright.chromium.launch(executable_path=program)
 
 
 class Visitor:
