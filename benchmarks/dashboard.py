@@ -60,7 +60,7 @@ CASES = [
     ),
     Case(
         f"{STEPS:,} steps",
-        workflow(suspend("main", "500ms", forEach=list(range(STEPS)), forEachParallelism=AT_ONCE)),
+        workflow(suspend("main", "1s", forEach=list(range(STEPS)), forEachParallelism=AT_ONCE)),
         "timeline",
         ".more-steps button",
         unfold=".more-steps button",

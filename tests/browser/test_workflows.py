@@ -66,12 +66,13 @@ def test_a_workflow_is_compared_rolled_back_repaired_and_deleted(visitor, server
     expect(page.get_by_text("There is no such workflow")).to_be_visible()
 
 
-def test_a_stored_workflow_is_run_from_its_page(visitor, server, namespace):
-    source = json.dumps(workflow(suspend("main", "10ms"), name="stored"))
+def test_a_stored_workflow_shows_its_schedule_and_is_run_from_its_page(visitor, server, namespace):
+    source = json.dumps(workflow(suspend("main", "10ms"), name="stored", cron={"schedule": "0 12 29 2 *"}))
     server.http.post("workflows", json={"source": source, "namespace": namespace}).raise_for_status()
     page = visitor.page
     page.goto(f"/workflows/{namespace}/stored")
     expect(page.get_by_text("It has no runs")).to_be_visible()
+    expect(page.get_by_text(re.compile("Runs next on (Feb 29|Mar 1)"))).to_be_visible()  # in the browser's zone
 
     visitor.button("Run").click()
     visitor.button("Start run").click()

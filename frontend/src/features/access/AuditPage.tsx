@@ -44,7 +44,7 @@ const COLUMNS: Column<Entry>[] = [
   { title: "When", width: 236, className: "wide-only muted digits", cell: ({ at }) => formatExact(at) },
   {
     title: "Who",
-    width: "24%",
+    width: "20%",
     className: "wide-only wraps",
     cell: ({ actor, via, address }) => (
       <>
@@ -64,7 +64,7 @@ const COLUMNS: Column<Entry>[] = [
           <Target {...entry} />
         </strong>{" "}
         {entry.namespace && <span className="muted">in {entry.namespace}</span>}
-        {entry.detail && <p className="muted">{entry.detail}</p>}
+        {entry.detail && <span className="muted"> · {entry.detail}</span>}
         <p className="muted narrow-only">
           {entry.actor || entry.address}, {formatExact(entry.at)}
         </p>

@@ -63,16 +63,18 @@ function RunCard({ run, runs }: { run: Run; runs: Run[] }) {
       <span className="inline">
         <PhaseStatus phase={run.phase} />
         {run.simulated && <SimulatedMark />}
+      </span>
+      <span className="inline muted">
+        <span className="clip">
+          <Age of={run.createdAt} />, revision {run.revision}
+        </span>{" "}
         {run === runs[0] ? (
           <span className="tag push">baseline</span>
         ) : (
-          <Link replace className="muted push" href={compareHref([run, ...others])}>
+          <Link replace className="push" href={compareHref([run, ...others])}>
             Make baseline
           </Link>
         )}
-      </span>
-      <span className="muted">
-        <Age of={run.createdAt} />, revision {run.revision}
       </span>
       {Object.entries(run.parameters).map(([name, value]) => (
         <code key={name} className="clip">

@@ -26,11 +26,12 @@ function FaultItem({ fault, onLeave }: { fault: Schemas["FaultView"]; onLeave: (
           <strong>{fault.workflow}</strong> / {fault.template}
         </Link>
         <p className="muted">
-          {fault.type} {fault.targets.length > 0 && `on ${counted(fault.targets.length, "pod")}`} from{" "}
-          <code>{fault.namespace}</code>
+          {fault.type}
+          {fault.targets.length > 0 && ` on ${counted(fault.targets.length, "pod")}`}
           {fault.injectedAt && ", for "}
           <Elapsed from={fault.injectedAt} to={null} />
         </p>
+        <p className="mono muted">{fault.namespace}</p>
       </div>
       {run && <ActionButton action="abort" run={run} inRow />}
     </li>

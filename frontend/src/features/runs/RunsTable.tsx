@@ -24,7 +24,7 @@ function NameCell({ run }: { run: Run }) {
         <Link href={`/runs/${run.id}`} className="run-name clip" title={run.name} data-row-link>
           {run.name}
         </Link>
-        <code className="muted wide-only">{shortId(run.id)}</code>
+        <code className="run-id muted clip wide-only">{shortId(run.id)}</code>
         <FaultMark run={run} />
         {run.simulated && <SimulatedMark />}
       </span>
@@ -39,7 +39,7 @@ function NameCell({ run }: { run: Run }) {
 
 const NAMESPACE: Column<Run> = {
   title: "Namespace",
-  width: "13%",
+  width: "11%",
   className: "roomy-only",
   cell: (run) => <code>{run.namespace}</code>,
 };
@@ -54,10 +54,10 @@ const columnsWith = (origin: Column<Run>): Column<Run>[] => [
   { title: "Phase", width: 124, className: "wide-only", cell: (run) => <PhaseStatus phase={run.phase} /> },
   { title: "Run", cell: (run) => <NameCell run={run} /> },
   origin,
-  { title: "Jobs", width: 196, className: "wide-only", cell: (run) => <JobBar jobs={run.jobs} /> },
+  { title: "Jobs", width: 180, className: "wide-only", cell: (run) => <JobBar jobs={run.jobs} /> },
   {
     title: "Status",
-    width: "16%",
+    width: "14%",
     className: "roomy-only",
     cell: (run) => (
       <span className="muted" title={summaryOf(run)}>

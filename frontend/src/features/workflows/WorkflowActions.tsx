@@ -50,7 +50,7 @@ export function WorkflowActions({ workflow }: { workflow: Workflow }) {
             {kept
               ? `A last run removes the ${counted(kept, "object")} that it keeps in the cluster.`
               : "It keeps nothing in the cluster."}{" "}
-            Its earlier runs stay on record.
+            {workflow.cron && "Its schedule ends. "}Its earlier runs stay on record.
           </p>
         </ConfirmDialog>
       )}

@@ -13,6 +13,7 @@ import { HistoryTab } from "./HistoryTab";
 import { KeptTab } from "./KeptTab";
 import { LastRun } from "./LastRun";
 import { RevisionsTab } from "./RevisionsTab";
+import { Schedule } from "./Schedule";
 import { WorkflowActions } from "./WorkflowActions";
 import { REFRESH_MS } from "./workflow";
 import "./WorkflowPage.css";
@@ -53,15 +54,18 @@ export function WorkflowPage(path: { namespace: string; name: string }) {
       <Loaded query={query}>
         {(workflow) => (
           <>
-            <Facts
-              layout="line"
-              facts={[
-                ["Namespace", <code key="namespace">{workflow.namespace}</code>],
-                ["Revision", workflow.revision],
-                ["Keeps", workflow.kept ? counted(workflow.kept, "object") : "nothing"],
-                ["Last run", <LastRun key="last" run={workflow.lastRun} />],
-              ]}
-            />
+            <div className="stack">
+              <Facts
+                layout="line"
+                facts={[
+                  ["Namespace", <code key="namespace">{workflow.namespace}</code>],
+                  ["Revision", workflow.revision],
+                  ["Keeps", workflow.kept ? counted(workflow.kept, "object") : "nothing"],
+                  ["Last run", <LastRun key="last" run={workflow.lastRun} />],
+                ]}
+              />
+              {workflow.cron && <Schedule cron={workflow.cron} />}
+            </div>
             <Tabs label="Views of the workflow" tabs={TABS} view={workflow} />
           </>
         )}

@@ -7,6 +7,7 @@ import { useTitle } from "@/shared/navigation/useTitle";
 import { useUrlState } from "@/shared/navigation/useUrlState";
 import { workflowHref } from "@/shared/navigation/workflowHref";
 import { counted } from "@/shared/text";
+import { formatExact } from "@/shared/time/format";
 import { SearchBox } from "@/shared/ui/SearchBox";
 import { Empty, Loaded } from "@/shared/ui/states";
 import { type Column, Table } from "@/shared/ui/Table";
@@ -28,7 +29,7 @@ const COLUMNS: Column<Workflow>[] = [
       </>
     ),
   },
-  { title: "Namespace", width: "20%", className: "wide-only", cell: (each) => <code>{each.namespace}</code> },
+  { title: "Namespace", width: "16%", className: "wide-only", cell: (each) => <code>{each.namespace}</code> },
   { title: "Revision", width: 88, className: "wide-only digits", cell: (each) => each.revision },
   {
     title: "Keeps",
@@ -36,7 +37,13 @@ const COLUMNS: Column<Workflow>[] = [
     className: "wide-only digits",
     cell: ({ kept }) => (kept ? counted(kept, "object") : <span className="muted">nothing</span>),
   },
-  { title: "Last run", width: "36%", cell: (each) => <LastRun run={each.lastRun} /> },
+  {
+    title: "Next run",
+    width: 236,
+    className: "roomy-only muted digits",
+    cell: ({ cron }) => cron && <span title={cron.schedule}>{formatExact(cron.nextAt)}</span>,
+  },
+  { title: "Last run", cell: (each) => <LastRun run={each.lastRun} /> },
 ];
 
 const byName = (one: Workflow, other: Workflow) =>

@@ -3,6 +3,8 @@ import type { Step } from "@/shared/api/types";
 import { layersOf, type Slot } from "./layers";
 
 const ARROW = "m-4 -6l4 6l4 -6";
+// An edge leaves and arrives upright, for this many pixels.
+const STRAIGHT = 7;
 
 /** A task may hold steps of its own, so the browser lays the layers out and the edges follow. */
 function edgesIn(dag: HTMLElement, layers: Slot[][]): string[] {
@@ -23,9 +25,9 @@ function edgesIn(dag: HTMLElement, layers: Slot[][]): string[] {
     from.flatMap((above) => {
       const [start, goal] = [places.get(above), places.get(key)];
       if (!start || !goal) return [];
-      const bend = (start.bottom + goal.top) / 2 - 4;
-      const curve = `C${start.x} ${bend} ${goal.x} ${bend} ${goal.x} ${goal.top - 8}`;
-      return `M${start.x} ${start.end}V${start.bottom}${curve}V${goal.top}${step ? ARROW : ""}`;
+      const bend = (start.bottom + goal.top) / 2;
+      const curve = `C${start.x} ${bend} ${goal.x} ${bend} ${goal.x} ${goal.top - STRAIGHT}`;
+      return `M${start.x} ${start.end}V${start.bottom + STRAIGHT}${curve}V${goal.top}${step ? ARROW : ""}`;
     }),
   );
 }

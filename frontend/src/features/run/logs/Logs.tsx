@@ -61,7 +61,10 @@ export function Logs({ run, step }: { run: Run; step?: number }) {
   return (
     <div className="logs stack">
       {(logs.hasManyPods || pod !== undefined) && (
-        <SearchBox label="Only pods named" value={pod ?? ""} onChange={setPod} />
+        <div className="toolbar">
+          <SearchBox label="Only pods named" value={pod ?? ""} onChange={setPod} />
+          <MoreButton of={logs}>Add 20 more containers</MoreButton>
+        </div>
       )}
       {logs.interruption && (
         <Notice tone="terminating" role="status" title="New lines cannot be read">
@@ -77,7 +80,6 @@ export function Logs({ run, step }: { run: Run; step?: number }) {
           )
         }
       </Loaded>
-      <MoreButton of={logs}>Show more containers</MoreButton>
     </div>
   );
 }

@@ -94,7 +94,7 @@ export function StepPanel({ step, view }: { step: Step; view: RunView }) {
           <span className="inline">
             <StepLink step={attempt.id}>Attempt {attempt.attempt}</StepLink>
             <PhaseStatus phase={attempt.phase} />
-            <span className="muted">{attempt.phase === "Failed" && attempt.reason}</span>
+            <span className="muted">{attempt.phase === "Failed" && headlineOf(attempt.reason)}</span>
           </span>
         )}
       </ListSection>
