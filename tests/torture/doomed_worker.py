@@ -5,12 +5,14 @@ freeze       stops just before it first creates an object, until it is sent SIGC
 """
 
 import gc
+import importlib
 import os
 import signal
 import sys
 from pathlib import Path
 
 from django.db import connection, transaction
+from pydantic import BaseModel
 
 from workflows_app.cli import startup
 from workflows_app.cli.main import main
@@ -55,14 +57,37 @@ def freeze_before_creating():
     dispatch.create = create_late
 
 
-def fork_again_after_each_crash():
-    """Only the children return. A fork spares each of some sixty workers its imports."""
-    import kubernetes.client.api_client  # noqa: F401
-
-    import workflows_app.tasks.workers  # noqa: F401
+def load_all_code():
+    """Once, ahead of some sixty forks."""
     from workflows_app.services.effects.registry import load_all
+    from workflows_app.tasks import workers
 
+    for module in (
+        "kubernetes.client.api_client",
+        "kubernetes.config",
+        "kombu.transport.redis",
+        "channels_redis.pubsub",
+    ):
+        importlib.import_module(module)
     load_all()
+    workers._make_worker("unused", 1)
+    models = BaseModel.__subclasses__()
+    for model in models:
+        models += model.__subclasses__()
+        if model.__module__.startswith("workflows_app"):
+            model.model_rebuild()
+
+
+def skip_the_wait_for_leases():
+    """Their holder is dead. The torture test has them expire by themselves."""
+    from workflows_app.models import EffectRow, Run
+
+    Run.objects.update(lease_until=0)
+    EffectRow.objects.filter(claimed_until__isnull=False).update(claimed_until=0)
+
+
+def fork_again_after_each_crash():
+    """Only the children return."""
     connection.close()
     gc.freeze()
     while child := os.fork():
@@ -74,7 +99,9 @@ def fork_again_after_each_crash():
 if __name__ == "__main__":
     startup.open_database()
     if sys.argv[1] == "crash":
+        load_all_code()
         fork_again_after_each_crash()
+        skip_the_wait_for_leases()
         crash_everywhere(Path(sys.argv[2]))
     else:
         freeze_before_creating()

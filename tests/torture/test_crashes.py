@@ -43,7 +43,7 @@ def crash_points(web, tmp_path):
     """Gives the points at which the only worker has been killed so far."""
     record = tmp_path / "crashes"
     record.touch()
-    supervisor = web.pullcord.start("crash", record, module=RIGGED, PULLCORD_LEASE="1s")
+    supervisor = web.pullcord.start("crash", record, module=RIGGED)
     yield lambda: set(record.read_text().splitlines())
     supervisor.popen.terminate()
     assert "Traceback" not in supervisor.wait().stderr, supervisor.stderr
