@@ -67,7 +67,7 @@ def _read(convert: Callable[..., Any], source: object, value: Any, database: obj
 class Table(Generic[Row]):
     def __init__(self, model: type[Row]) -> None:
         self._model, self.name = model, model._meta.db_table
-        self._fields = {field.attname: field for field in model._meta.concrete_fields}
+        self._fields: dict[str, Any] = {field.attname: field for field in model._meta.concrete_fields}
         self._to_convert = {name for name, field in self._fields.items() if not isinstance(field, _PLAIN)}
 
     def _stored(self, column: str, value: Any, database: BaseDatabaseWrapper) -> Any:
@@ -108,6 +108,11 @@ class Table(Generic[Row]):
     def delete(self, where: str, *values: Any) -> int:
         """Nothing cascades."""
         return _execute(f"DELETE FROM {self.name} WHERE {where}", values)[1]
+
+    def create(self, rows: Sequence[Row]) -> None:
+        """Their keys stay unset."""
+        columns = [column for column, field in self._fields.items() if not field.primary_key]
+        self.insert({column: getattr(row, column) for column in columns} for row in rows)
 
     def insert(self, rows: Iterable[dict[str, Any]], unique: Sequence[str] = ()) -> None:
         """All rows name the same columns. One that repeats the `unique` columns replaces the stored one."""

@@ -1,6 +1,6 @@
 """The tables that every step of every run touches."""
 
-from workflows_app.models.keeper import ManagedResource
+from workflows_app.models.keeper import ManagedResource, ResourceTracker
 from workflows_app.models.runs import Event, Job, Log, Node, Run
 from workflows_app.models.table import Table
 from workflows_app.models.work import EffectRow, InterestRow, SignalRow
@@ -13,4 +13,5 @@ LOGS = Table(Log)
 EFFECTS = Table(EffectRow)
 SIGNALS = Table(SignalRow)
 INTERESTS = Table(InterestRow)
+TRACKERS = Table(ResourceTracker)
 RESOURCES = Table(ManagedResource)

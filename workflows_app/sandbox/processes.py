@@ -26,6 +26,9 @@ def sandbox_environment() -> dict[str, str]:
     }
     return inherited | {
         "PATH": system_path(),
+        # Go collects garbage a quarter as often, which leaves a small machine more time for the runs.
+        "GOGC": "400",
+        "GOMEMLIMIT": "1GiB",
         "PYTHONPATH": str(Path(workflows_app.__file__).parents[1]),
     }
 

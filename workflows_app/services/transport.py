@@ -1,33 +1,35 @@
 """Celery's in-process transport, made to block on a condition where the original sleeps and polls."""
 
 import threading
+from collections import defaultdict
 from queue import Empty
 from typing import Any
 
 from kombu.transport import memory
 
-_arrival = threading.Condition()
+_lock = threading.Lock()
+_arrivals: dict[str, threading.Condition] = defaultdict(lambda: threading.Condition(_lock))  # by queue
 
 
 class Channel(memory.Channel):
     def _put(self, queue: str, message: Any, **options: Any) -> None:
-        with _arrival:
+        with _lock:
             super()._put(queue, message, **options)
-            _arrival.notify_all()
+            _arrivals[queue].notify_all()
 
 
 class Transport(memory.Transport):
+    """Each connection consumes from one queue."""
+
     Channel = Channel
 
     channels: list[Any]
     cycle: Any
 
-    def _has_messages(self) -> bool:
-        return any(channel._size(queue) for channel in self.channels for queue in channel._active_queues)
-
     def drain_events(self, connection: Any, timeout: float | None = None, **options: Any) -> None:
-        with _arrival:
-            if not _arrival.wait_for(self._has_messages, timeout):
+        ((channel, queue),) = ((each, queue) for each in self.channels for queue in each._active_queues)
+        with _lock:
+            if not _arrivals[queue].wait_for(lambda: channel._size(queue), timeout):
                 raise TimeoutError
         try:
             self.cycle.get(self._deliver, timeout=timeout)

@@ -12,6 +12,7 @@ from workflows_app.core.engine.effects import Collect, Known, StopJobs
 from workflows_app.core.jobs.fleet import ReadOutputs
 from workflows_app.core.objects import Json, ObjectRef, dig
 from workflows_app.models import ManagedResource
+from workflows_app.models.tables import RESOURCES, TRACKERS
 from workflows_app.services.concurrency import attempt_each, raise_first
 from workflows_app.services.effects.context import Context
 from workflows_app.services.effects.registry import performs
@@ -21,7 +22,8 @@ from workflows_app.services.sightings import read_any_version
 
 def _still_there(context: Context, objects: list[Known]) -> list[tuple[ManagedResource, Json]]:
     uids = {wanted.ref.identity: wanted.uid for wanted in objects}
-    entries = list(ManagedResource.objects.filter(tracker__run=context.run, identity__in=uids))
+    own = f"identity IN %s AND tracker_id = (SELECT id FROM {TRACKERS.name} WHERE run_id = %s)"
+    entries = RESOURCES.rows(own, list(uids), context.run.id)
     # One by one: a list for each batch of a large group would read the whole group each time.
     found = attempt_each(partial(read_any_version, context.cluster), [entry.ref for entry in entries])
     raise_first(found)

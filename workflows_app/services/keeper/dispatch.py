@@ -13,8 +13,9 @@ from workflows_app.core.checkers.registry import Conditions, runs_once
 from workflows_app.core.deletion import holds_other_objects
 from workflows_app.core.engine.effects import ApplyObjects, Keeping, Known
 from workflows_app.core.objects import Json, ObjectRef, dig
-from workflows_app.models import ManagedResource, ResourceTracker, Settlement
+from workflows_app.models import ManagedResource, Settlement
 from workflows_app.models.keeper import UNSETTLED
+from workflows_app.models.tables import RESOURCES, TRACKERS
 from workflows_app.services import confinement
 from workflows_app.services.concurrency import WIDTH, attempt_each
 from workflows_app.services.database import installation_id, lock_installation, writing
@@ -27,6 +28,10 @@ from workflows_app.services.keeper.ownership import listed_elsewhere, stands_for
 from workflows_app.services.sightings import described
 
 _CONTENT = "pullcord.dev/content"
+_LISTED = (
+    "identity IN %s AND (tracker_id = %s OR (deleting_since IS NOT NULL AND outcome IN %s AND "
+    f"EXISTS (SELECT 1 FROM {TRACKERS.name} tracker WHERE tracker.id = tracker_id AND cluster = %s)))"
+)
 _PATIENCE = 60  # tries, for a new CRD to be served or a new namespace to get its service account
 
 
@@ -51,7 +56,7 @@ class Dispatch:
     def __init__(self, context: Context, effect: ApplyObjects, ephemeral: bool = False) -> None:
         self._context, self._effect, self._ephemeral = context, effect, ephemeral
         self._cluster, self._row = context.cluster, context.row
-        self._tracker = ResourceTracker.objects.get(run=context.run)
+        (self._tracker,) = TRACKERS.rows("run_id = %s", context.run.id)
         self._installation = installation_id()
         self._keeping, self._lifetimes = effect.keeping, Lifetimes(context, effect.keeping)
         self._applied: list[Json] = []
@@ -148,15 +153,19 @@ class Dispatch:
         with writing():
             lock_installation()
             wanted = {item.entry.identity: item for item in items}
-            listed = ManagedResource.objects.filter(
-                identity__in=wanted, tracker__cluster=self._tracker.cluster
-            )
-            for entry in listed.filter(tracker=self._tracker) | listed.filter(outcome__in=UNSETTLED):
+            for entry in RESOURCES.rows(
+                _LISTED, list(wanted), self._tracker.pk, list(map(str, UNSETTLED)), self._tracker.cluster
+            ):
                 if entry.tracker_id == self._tracker.pk:
                     wanted[entry.identity].entry, wanted[entry.identity].is_new = entry, False
-                elif entry.deleting_since:
+                else:
                     raise self._once_more(f"Waiting for another run to finish deleting {entry.ref}.")
-            ManagedResource.objects.bulk_create([item.entry for item in items if item.is_new])
+            RESOURCES.create([item.entry for item in items if item.is_new])
+            own = RESOURCES.values(
+                ("identity", "id"), "identity IN %s AND tracker_id = %s", list(wanted), self._tracker.pk
+            )
+            for identity, key in own:
+                wanted[identity].entry.pk = key
 
     def _reset(self, item: _Item) -> None:
         """The entry's object is gone or was never there: it becomes this node's intent."""

@@ -16,6 +16,7 @@ from workflows_app.core.objects import Json, dig
 from workflows_app.core.redaction import Redactor
 from workflows_app.core.targets import requiring, selector_text
 from workflows_app.models import Log, ManagedResource
+from workflows_app.models.tables import LOGS, RESOURCES
 from workflows_app.services.concurrency import WIDTH, attempt_each
 from workflows_app.services.database import writing
 from workflows_app.services.effects.context import Context
@@ -134,10 +135,12 @@ def save(
 
 
 def _store(context: Context, entries: list[ManagedResource], rows: list[Log]) -> None:
-    for row in rows:
-        row.run_id = context.run.id
-    unique = ["run", "node", "namespace", "pod", "container"]
+    place = ("node", "namespace", "pod", "container")
+    logs = [
+        {"run_id": context.run.id, **{name: getattr(row, name) for name in (*place, "text")}} for row in rows
+    ]
     with writing():
-        Log.objects.bulk_create(rows, update_conflicts=True, unique_fields=unique, update_fields=["text"])
+        LOGS.insert(logs, unique=("run_id", *place))
         for entry in entries:
-            entry.save(update_fields=["logs_saved", "cluster_events"])
+            saved = {"logs_saved": entry.logs_saved, "cluster_events": entry.cluster_events}
+            RESOURCES.update(saved, "id = %s", entry.pk)

@@ -15,6 +15,7 @@ from workflows_app.core.engine.effects import Keeping
 from workflows_app.core.objects import Json, ObjectRef, dig
 from workflows_app.core.restoration import FieldChange
 from workflows_app.models import ManagedResource, ResourceTracker, Run
+from workflows_app.models.tables import RESOURCES
 from workflows_app.services import live as news
 from workflows_app.services.database import lock_installation, writing
 from workflows_app.services.effects.context import Context
@@ -71,7 +72,7 @@ class Lifetimes:
         with writing():
             if not self._keeping.step:
                 for each in applied:
-                    ManagedResource.objects.filter(pk=each.entry.pk).update(uid=each.live["metadata"]["uid"])
+                    RESOURCES.update({"uid": each.live["metadata"]["uid"]}, "id = %s", each.entry.pk)
                 return
             lock_installation()
             for each in applied:
