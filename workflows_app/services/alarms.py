@@ -14,7 +14,7 @@ HORIZON_SECONDS = 2.5
 
 _changed = threading.Condition()
 _queue: list[tuple[float, int, object, Callable[[], None]]] = []
-_keys: set[tuple[float, object]] = set()
+_moments: dict[object, set[float]] = {}  # of the alarms that are still wanted, by key
 _order = itertools.count()
 
 
@@ -23,10 +23,16 @@ def set_alarm(at: float, key: object, action: Callable[[], None]) -> None:
         return
     with _changed:
         _start()
-        if (at, key) not in _keys:
-            _keys.add((at, key))
+        if at not in _moments.setdefault(key, set()):
+            _moments[key].add(at)
             heapq.heappush(_queue, (at, next(_order), key, action))
-            _changed.notify()
+            if _queue[0][0] == at:
+                _changed.notify()
+
+
+def clear_alarms(key: object) -> None:
+    with _changed:
+        _moments.pop(key, None)
 
 
 @cache
@@ -40,6 +46,10 @@ def _ring() -> None:
             while not _queue or _queue[0][0] > time.time():
                 _changed.wait(_queue[0][0] - time.time() if _queue else None)
             at, _, key, action = heapq.heappop(_queue)
-            _keys.discard((at, key))
+            if at not in _moments.get(key, ()):
+                continue
+            _moments[key].remove(at)
+            if not _moments[key]:
+                del _moments[key]
         with surviving_errors("an alarm"):
             action()

@@ -66,6 +66,7 @@ def reconcile(run_id: UUID) -> None:
     claimed = _claim(run_id)
     if claimed is None:
         return
+    alarms.clear_alarms(run_id)
     with leases.holding(run_id, claimed.lease_token):
         run = _pass(claimed)
     if run and run.active and run.dirty:
