@@ -54,7 +54,7 @@ def _readers(
     readers, database = [], _database()
     for place, column in enumerate(columns):
         field: Any = model._meta.get_field(column)
-        source = field.cached_col
+        source = field.get_col(model._meta.db_table)
         for convert in [*database.ops.get_db_converters(source), *source.get_db_converters(database)]:
             readers.append((place, partial(_read, convert, source)))
     return readers
