@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING
 import pytest
 from hypothesis import settings
 
+from tests.support.site import Site
+
 if TYPE_CHECKING:
     from tests.support.kube import Kubectl
     from tests.support.product import Pullcord, Server
@@ -130,6 +132,12 @@ def kubectl(sandbox: Sandbox, namespace: str) -> Kubectl:
     from tests.support.kube import Kubectl
 
     return Kubectl(sandbox, namespace)
+
+
+@pytest.fixture
+def site() -> Iterator[Site]:
+    with Site() as running:
+        yield running
 
 
 @pytest.fixture

@@ -36,6 +36,7 @@ def _database() -> dict[str, Any]:
         # After a failover, connections may stay open and silent.
         patience = {
             "connect_timeout": 5,
+            "prepare_threshold": 2,
             "keepalives_idle": 10,
             "keepalives_interval": 5,
             "tcp_user_timeout": 30_000,

@@ -9,7 +9,6 @@ from tests.faults.scene import server_pod
 from tests.support.jobs import group, pod_job, pod_set, queue_job
 from tests.support.kube import leftovers
 from tests.support.product import ROOT, Run
-from tests.support.site import Site
 from tests.support.stores import postgresql, redis_server
 from tests.support.waiting import wait_for
 from tests.support.witness import pod_creations
@@ -75,7 +74,7 @@ def those_that_run_commands():
 
 
 def test_a_crash_before_and_after_each_kind_of_effect(
-    web, crash_points, node, sandbox, kubectl, namespace, tmp_path
+    web, crash_points, node, site, sandbox, kubectl, namespace, tmp_path
 ):
     def start(experiment):
         run = web.submit(experiment.source, namespace)
@@ -92,7 +91,7 @@ def test_a_crash_before_and_after_each_kind_of_effect(
 
     firings = {"schedule": "@every 200ms", "template": "once", "historyLimit": 1}
     schedule = step("main", "Schedule", schedule=firings, deadline="1h")
-    with Site() as site, judging(sandbox, kubectl, tmp_path) as judge:
+    with judging(sandbox, kubectl, tmp_path) as judge:
         cast = [sort(sort.__name__) for sort in dict.fromkeys(experiments.SORTS)] + the_rarer_effects(site)
         cast += [those_that_run_commands()] if node == "real" else []
         judge.place([manifest for experiment in cast for manifest in experiment.foreign])

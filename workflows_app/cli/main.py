@@ -121,6 +121,8 @@ def _exit_code() -> int:
 def main() -> None:
     # Imports and large files make many objects and little garbage, which the default searches too often.
     gc.set_threshold(50_000, 20, 20)
+    # Optional parts that httpx and DRF would load unasked, at a tenth of a second.
+    sys.modules.update(dict.fromkeys(("httpx._main", "django.contrib.postgres.fields")))  # type: ignore[arg-type]
     code = _exit_code()
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, AttributeError):

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from statistics import median
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
 from workflows_app.core.moments import parse_moment
 from workflows_app.core.objects import Json
 from workflows_app.core.outline import outline, step_label
+from workflows_app.core.records import Record
 
 Judgement = Literal["same", "better", "worse", "regression"]
 Label = Annotated[str, Field(pattern=r"^[^\x00]*$")]
@@ -121,7 +122,7 @@ def series(runs: Sequence[Mapping[Subject, Reading]]) -> list[Json]:
     ]
 
 
-class BaselineMetric(BaseModel):
+class BaselineMetric(Record):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
     template: Label
@@ -141,7 +142,7 @@ class Finding(NamedTuple):
     message: str
 
 
-class Baseline(BaseModel):
+class Baseline(Record):
     """The metrics of an earlier run."""
 
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)

@@ -4,9 +4,8 @@ import copy
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import BaseModel
-
 from workflows_app.core.objects import Json
+from workflows_app.core.records import Record
 
 _SERVER_OWNED = {
     ("status",),
@@ -14,7 +13,7 @@ _SERVER_OWNED = {
 }
 
 
-class FieldChange(BaseModel):
+class FieldChange(Record):
     """A step of `path` is a key, or a list item's name. None stands for an absent field."""
 
     path: list[str]

@@ -4,12 +4,14 @@ import logging
 import time
 from collections.abc import Callable
 from functools import cache
+from typing import TYPE_CHECKING
 from uuid import UUID
-
-from celery import Celery
 
 from workflows_app import config
 from workflows_app.core.engine.effects import Lane
+
+if TYPE_CHECKING:
+    from celery import Celery
 
 log = logging.getLogger(__name__)
 RECONCILE, PERFORM, REPAIR = "pullcord.reconcile", "pullcord.perform", "pullcord.repair"
@@ -21,12 +23,19 @@ _away_until = 0.0
 stand_in: Callable[[str, str, list[str]], None] | None = None
 
 
-def make_app() -> Celery:
+def make_app() -> "Celery":
+    from celery import Celery
+
     app = Celery("pullcord", fixups=[], set_as_current=False)
     app.conf.update(
         broker_url=config.REDIS_URL or "memory://localhost",
         broker_transport=None if config.REDIS_URL else "workflows_app.services.transport:Transport",
-        broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 5, "max_retries": 0},
+        broker_transport_options={
+            "socket_connect_timeout": 2,
+            "socket_timeout": 5,
+            "max_retries": 0,
+            "ack_emulation": False,  # Redis need not keep a copy to deliver again
+        },
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
         task_publish_retry=False,

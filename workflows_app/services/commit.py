@@ -12,7 +12,7 @@ from workflows_app.core.objects import Json
 from workflows_app.core.redaction import Redactor
 from workflows_app.models import Run
 from workflows_app.models.tables import EFFECTS, INTERESTS, JOBS, NODES, SIGNALS
-from workflows_app.services import events, live, milestones, outbox
+from workflows_app.services import events, milestones, outbox, watcher
 from workflows_app.services.effects.late_arrivals import CatchLateArrivals
 from workflows_app.services.keeper import receipt
 from workflows_app.services.plans import redactor_of
@@ -77,7 +77,8 @@ def _write_interests(run: Run, decision: Decision) -> None:
     ]
     if rows:
         INTERESTS.insert(rows)
-        transaction.on_commit(partial(live.announce, live.WATCHERS))
+        subjects = {(row["api_version"], row["kind"], row["namespace"]) for row in rows}
+        transaction.on_commit(partial(watcher.ask_for, subjects))
     unwatched = list(decision.unwatched)
     for start in range(0, len(unwatched), _IDS_PER_QUERY):
         INTERESTS.delete("run_id = %s AND node IN %s", run.id, unwatched[start : start + _IDS_PER_QUERY])

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 
 from django.db import connection
 
@@ -27,6 +27,17 @@ _SUBJECT = ("api_version", "kind", "namespace")
 _KEPT_SECONDS = 0.5  # the keeper checks a new object by itself, later than this
 # While this many objects change at once, events are gathered for a moment: batches cost far less.
 _BURST_OBJECTS, _BURST_SECONDS, _GATHER_SECONDS = 25, 0.25, 0.1
+
+
+@lru_cache(maxsize=1024)
+def _ask_once(subject: Subject, period: int) -> None:
+    live.announce(live.WATCHERS)
+
+
+def ask_for(subjects: set[Subject]) -> None:
+    """A watch lingers, so one that was asked for a moment ago needs no new word."""
+    for subject in subjects:
+        _ask_once(subject, int(time.monotonic() * 6 / LINGER_SECONDS))
 
 
 def _pass_on(subject: Subject, events: list[WatchEvent], is_kept: bool) -> None:

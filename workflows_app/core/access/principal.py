@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable
 from enum import StrEnum
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import ConfigDict
+
+from workflows_app.core.records import Record
 
 EVERYWHERE = "*"
 _SCOPE = re.compile(r"\*|[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
@@ -25,7 +27,7 @@ class Role(StrEnum):
 Roles = dict[str, Role]
 
 
-class Principal(BaseModel):
+class Principal(Record):
     """Someone, with their role in each namespace."""
 
     model_config = ConfigDict(frozen=True)

@@ -3,9 +3,10 @@
 from enum import StrEnum
 from typing import ClassVar, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from workflows_app.core.objects import Json, ObjectRef
+from workflows_app.core.records import Record
 from workflows_app.core.targets import Requirement, Target
 
 Lifetime = Literal["run", "revision", "workflow", "forever"]
@@ -18,7 +19,7 @@ class Lane(StrEnum):
     URGENT = "urgent"  # winds down on threads of its own, ahead of all else
 
 
-class Effect(BaseModel):
+class Effect(Record):
     lane: ClassVar[Lane] = Lane.FORWARD
     # False where a second go could do harm: a lost outcome then fails with OutcomeUnknown.
     repeatable: ClassVar[bool] = True
@@ -26,7 +27,7 @@ class Effect(BaseModel):
     must_succeed: ClassVar[bool] = False
 
 
-class Known(BaseModel):
+class Known(Record):
     """One incarnation of an object."""
 
     ref: ObjectRef
@@ -42,7 +43,7 @@ class Known(BaseModel):
         return {"apiVersion": self.ref.api_version, "kind": self.ref.kind, "metadata": metadata}
 
 
-class Interest(BaseModel):
+class Interest(Record):
     """Objects whose changes a node wants to see: by name, by controller, or by labels."""
 
     api_version: str
@@ -71,7 +72,7 @@ class CreateNamespace(Effect):
     name: str
 
 
-class Keeping(BaseModel):
+class Keeping(Record):
     """How the keeper treats the objects of one step."""
 
     keep: Lifetime = "run"

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from workflows_app.core.engine.state import NodeState, Phase
 from workflows_app.core.engine.step import Step
 from workflows_app.core.objects import Json
+from workflows_app.core.records import Record
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Dependencies:
         return dependants
 
 
-class Tally(BaseModel):
+class Tally(Record):
     """Counters, so that one child's news costs the same however many siblings it has."""
 
     first: int = 0

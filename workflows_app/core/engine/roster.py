@@ -1,6 +1,6 @@
 """The latest check of each object that a step waits for."""
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from workflows_app.core.checkers.base import Check, Status, failure
 from workflows_app.core.checkers.basics import HINTS, NO_READY_CONDITION
@@ -8,6 +8,7 @@ from workflows_app.core.durations import format_duration
 from workflows_app.core.engine.effects import Known
 from workflows_app.core.engine.step import Step
 from workflows_app.core.objects import Json, ObjectRef
+from workflows_app.core.records import Record
 
 READY_GRACE = "ready-condition-grace"
 
@@ -18,7 +19,7 @@ def version_of(live: Json) -> int:
     return int(version) if version.isdecimal() else 0
 
 
-class Entry(BaseModel):
+class Entry(Record):
     ref: ObjectRef
     uid: str
     version: int = 0
@@ -35,7 +36,7 @@ class Entry(BaseModel):
         return f"{self.ref}: {self.check.message}" if self.check.message else str(self.ref)
 
 
-class Roster(BaseModel):
+class Roster(Record):
     entries: dict[str, Entry] = Field(default_factory=dict)
 
     def admit(self, live: Json, now: float) -> Entry | None:

@@ -2,19 +2,20 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from workflows_app.core.objects import Json
+from workflows_app.core.records import Record
 
 CANCELLED = "Cancelled"
 
 
-class Failure(BaseModel):
+class Failure(Record):
     reason: str
     message: str
 
 
-class Outcome(BaseModel):
+class Outcome(Record):
     """An effect has ended. With a failure, `result` says how far it got."""
 
     signal: Literal["outcome"] = "outcome"
@@ -28,7 +29,7 @@ class Outcome(BaseModel):
         return self.effect == effect.__name__
 
 
-class Sighting(BaseModel):
+class Sighting(Record):
     """An object as a watch or a poll saw it. Sightings may repeat, or come late."""
 
     signal: Literal["sighting"] = "sighting"
@@ -36,14 +37,14 @@ class Sighting(BaseModel):
     deleted: bool = False
 
 
-class Answer(BaseModel):
+class Answer(Record):
     signal: Literal["answer"] = "answer"
     approved: bool
     by: str
     comment: str = ""
 
 
-class Delay(BaseModel):
+class Delay(Record):
     """An effect cannot be carried out just now, and will be tried again."""
 
     signal: Literal["delay"] = "delay"
@@ -51,4 +52,6 @@ class Delay(BaseModel):
 
 
 Signal = Outcome | Sighting | Answer | Delay
-SIGNAL: TypeAdapter[Signal] = TypeAdapter(Annotated[Signal, Field(discriminator="signal")])
+SIGNAL: TypeAdapter[Signal] = TypeAdapter(
+    Annotated[Signal, Field(discriminator="signal")], config={"defer_build": True}
+)

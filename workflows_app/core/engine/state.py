@@ -3,11 +3,12 @@
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from workflows_app.core.classifier import JobClass, no_jobs
 from workflows_app.core.comparison import Baseline
 from workflows_app.core.objects import Json, ObjectRef
+from workflows_app.core.records import Record
 
 # Effects and signals that belong to the run itself carry this in place of a node's id.
 RUN_ITSELF = 0
@@ -73,7 +74,7 @@ class StepError(Exception):
 AbortSource = Literal["user", "statusCheck", "system", "halt", "signal"]
 
 
-class Abort(BaseModel):
+class Abort(Record):
     by: str
     reason: str
     source: AbortSource
@@ -84,7 +85,7 @@ class Abort(BaseModel):
         return self.source in ("statusCheck", "system")
 
 
-class RunControl(BaseModel):
+class RunControl(Record):
     verdict: Verdict | None = None
     nodes: int = 0
     root: int | None = None
@@ -94,7 +95,7 @@ class RunControl(BaseModel):
     awaits_locks: bool = False
 
 
-class RunState(BaseModel):
+class RunState(Record):
     id: str
     name: str
     namespace: str
@@ -116,7 +117,7 @@ class RunState(BaseModel):
     hold_released: bool = False
 
 
-class NodeControl(BaseModel):
+class NodeControl(Record):
     background: bool = False
     system: bool = False
     tolerated: bool = False
@@ -140,7 +141,7 @@ class NodeControl(BaseModel):
     timers: dict[str, float] = Field(default_factory=dict)
 
 
-class NodeState(BaseModel):
+class NodeState(Record):
     number: int
     parent: int | None
     path: str  # the numbers from the root down to this node, each followed by "/"
@@ -174,7 +175,7 @@ class NodeState(BaseModel):
         return [int(part) for part in reversed(self.path.split("/")[:-1])]
 
 
-class JobState(BaseModel):
+class JobState(Record):
     node: int
     key: str
     api_version: str

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from workflows_app.core import marks
 from workflows_app.core.checkers import pods
@@ -16,6 +16,7 @@ from workflows_app.core.engine.signals import CANCELLED, Failure, Outcome, Sight
 from workflows_app.core.engine.state import JobState
 from workflows_app.core.engine.step import Step
 from workflows_app.core.objects import Json, ObjectRef, dig
+from workflows_app.core.records import Record
 
 STUCK, GIVE_UP = "stuck", "give-up-stopping"
 BATCH = 50
@@ -23,7 +24,7 @@ BATCH = 50
 STOP_MARGIN_SECONDS = 30
 
 
-class Progress(BaseModel):
+class Progress(Record):
     creating: int = 0  # effects under way
     collecting: int = 0
     started: bool = False

@@ -2,15 +2,16 @@
 
 from functools import cached_property
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from workflows_app.core.engine.effects import Effect, Known
 from workflows_app.core.faults.base import Fault
 from workflows_app.core.faults.kinds import FAULT_BODIES
 from workflows_app.core.objects import Json
+from workflows_app.core.records import Record
 
 
-class Draw(BaseModel):
+class Draw(Record):
     targets: list[Known] = Field(default_factory=list)
     peers: list[Known] = Field(default_factory=list)  # the other end of a network fault
 

@@ -3,15 +3,16 @@
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Field, ValidationError
 
 from workflows_app.core.faults.methods import Method
 from workflows_app.core.objects import Json, dig
+from workflows_app.core.records import Record
 
 ANNOTATION_PREFIX = "fault.pullcord.dev/"
 
 
-class FaultRecord(BaseModel):
+class FaultRecord(Record):
     id: str = Field(pattern=r"^[a-z0-9-]{1,20}$")
     method: Method
     run: str

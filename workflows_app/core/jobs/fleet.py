@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from workflows_app.core import marks
 from workflows_app.core.checkers.registry import Conditions
@@ -16,6 +16,7 @@ from workflows_app.core.engine.workload import BATCH, Workload
 from workflows_app.core.expressions import ExpressionError
 from workflows_app.core.jobs.measures import Samples, is_per_job, measure
 from workflows_app.core.objects import Json, ObjectRef
+from workflows_app.core.records import Record
 from workflows_app.core.targets import requiring
 from workflows_app.core.templates.base import Metric
 
@@ -27,7 +28,7 @@ class ReadOutputs(Collect):
     """Gives `outputs`: for each object its `ref` and its `stdout`."""
 
 
-class Notes(BaseModel):
+class Notes(Record):
     batches: dict[str, list[ObjectRef]] = Field(default_factory=dict)  # being created, by the effect's tag
     heard: bool = False  # from the watch, since the last poll was due
     skipped_polls: int = 0

@@ -5,16 +5,17 @@ import statistics
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from workflows_app.core.engine.state import StepError
 from workflows_app.core.expressions import evaluate, references, search
+from workflows_app.core.records import Record
 from workflows_app.core.templates.base import Metric
 
 NAMES_OF_ONE_JOB = frozenset({"stdout", "exitCode"})
 
 
-class Samples(BaseModel):
+class Samples(Record):
     """A node's memory of the metrics that each of its jobs gives."""
 
     values: dict[str, list[float]] = Field(default_factory=dict)

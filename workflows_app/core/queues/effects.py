@@ -1,19 +1,18 @@
 """What a QueueJob asks of its queue."""
 
-from pydantic import BaseModel
-
 from workflows_app.core.engine.effects import Effect, Lane
 from workflows_app.core.objects import Json
 from workflows_app.core.queues.admission import EntryState
+from workflows_app.core.records import Record
 
 
-class Wanted(BaseModel):
+class Wanted(Record):
     name: str
     replicas: int
     pod: Json
 
 
-class Standing(BaseModel):
+class Standing(Record):
     state: EntryState = EntryState.WAITING
     place: int = 0
     reason: str = ""

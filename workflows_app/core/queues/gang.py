@@ -4,7 +4,7 @@ from collections import Counter
 from enum import StrEnum, auto
 from typing import TYPE_CHECKING
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from workflows_app.core.backoff import Backoff
 from workflows_app.core.checkers.registry import Conditions
@@ -29,6 +29,7 @@ from workflows_app.core.queues.effects import (
 )
 from workflows_app.core.queues.namespace_quota import is_quota_refusal
 from workflows_app.core.queues.room import POD_SET, TICKET
+from workflows_app.core.records import Record
 
 if TYPE_CHECKING:
     from workflows_app.core.templates.queue_job import QueueJobBody
@@ -46,7 +47,7 @@ class Stage(StrEnum):
     RESTING = auto()
 
 
-class Turn(BaseModel):
+class Turn(Record):
     stage: Stage = Stage.OUTSIDE
     round: int = 0
     grace: float = 0

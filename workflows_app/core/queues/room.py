@@ -4,20 +4,21 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from workflows_app.core.checkers.base import condition
 from workflows_app.core.objects import Json, dig
 from workflows_app.core.queues.demand import pod_demand
 from workflows_app.core.queues.eligibility import may_run_on
 from workflows_app.core.queues.quantities import Resources, format_quantity, parse_resources, times, total
+from workflows_app.core.records import Record
 
 # Labels by which admission knows the pods that a reservation already stands for.
 TICKET, POD_SET = "pullcord.dev/ticket", "pullcord.dev/pod-set"
 Free = dict[str, Resources]  # by node
 
 
-class Shape(BaseModel):
+class Shape(Record):
     """A pod set, as far as it matters to admission."""
 
     name: str
@@ -26,7 +27,7 @@ class Shape(BaseModel):
     constraints: Json = Field(default_factory=dict)
 
 
-class Claim(BaseModel):
+class Claim(Record):
     """All the pods of one job."""
 
     ticket: str

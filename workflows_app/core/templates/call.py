@@ -1,4 +1,4 @@
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from workflows_app.core.actions import Action, Command, command_objection
 from workflows_app.core.classifier import JobClass
@@ -7,6 +7,7 @@ from workflows_app.core.engine.signals import CANCELLED, Outcome
 from workflows_app.core.engine.state import Phase
 from workflows_app.core.engine.step import Step
 from workflows_app.core.objects import Json, ObjectRef
+from workflows_app.core.records import Record
 from workflows_app.core.templates.base import COMMON_NAMES, Nature, Template
 
 
@@ -34,7 +35,7 @@ class MakeCall(Effect):
     undo_in_same_pod: bool = False
 
 
-class Calls(BaseModel):
+class Calls(Record):
     subjects: list[ObjectRef] = Field(default_factory=list)
     outputs: dict[int, str] = Field(default_factory=dict)
 

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from pydantic import BaseModel, Field, create_model
+from pydantic import Field, create_model
 
 from workflows_app.core.engine.effects import Effect, Interest, Known, Look, Prune, Revert
 from workflows_app.core.engine.signals import Outcome, Sighting
@@ -13,6 +13,7 @@ from workflows_app.core.faults.carriers import why_lost
 from workflows_app.core.faults.injection import Draw, DrawTargets, Inject
 from workflows_app.core.faults.kinds import FAULT_BODIES
 from workflows_app.core.objects import Json, ObjectRef
+from workflows_app.core.records import Record
 from workflows_app.core.templates.base import COMMON_NAMES, Nature, Template, earliest
 
 # A fault ends itself this long after its step should have ended it, so that the step normally comes first.
@@ -22,7 +23,7 @@ _CLOCK_SLACK_SECONDS = 3
 _NAMES_SHOWN = 5
 
 
-class Injection(BaseModel):
+class Injection(Record):
     expires_at: float | None = None
     carriers: list[Known] = Field(default_factory=list)
 

@@ -1,7 +1,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from workflows_app.core.checkers.registry import Conditions
 from workflows_app.core.engine.effects import ApplyObjects
@@ -15,6 +15,7 @@ from workflows_app.core.jobs.naming import as_job, index_of, job_name
 from workflows_app.core.jobs.verdicts import judge
 from workflows_app.core.kubernetes_text import with_text_where_expected
 from workflows_app.core.objects import Json, ObjectRef, dig
+from workflows_app.core.records import Record
 from workflows_app.core.templates.many_jobs import JobTolerance, ManyJobs
 
 INTERVAL = "interval"
@@ -33,7 +34,7 @@ class GroupBody(Conditions):
     tolerate: JobTolerance = Field(default_factory=JobTolerance)
 
 
-class Launched(BaseModel):
+class Launched(Record):
     count: int = 0
 
 

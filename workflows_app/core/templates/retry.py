@@ -1,12 +1,11 @@
-from pydantic import BaseModel
-
 from workflows_app.core.durations import format_duration
 from workflows_app.core.engine.state import NodeState, Phase
 from workflows_app.core.engine.step import Step
+from workflows_app.core.records import Record
 from workflows_app.core.templates.base import Nature, Template
 
 
-class Attempts(BaseModel):
+class Attempts(Record):
     latest: int = 0
 
 

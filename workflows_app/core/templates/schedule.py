@@ -1,6 +1,6 @@
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from pydantic import BaseModel, Field, create_model, model_validator
+from pydantic import Field, create_model, model_validator
 
 from workflows_app.core.engine.effects import Prune
 from workflows_app.core.engine.state import NodeState, Phase
@@ -10,6 +10,7 @@ from workflows_app.core.faults.kinds import FAULT_BODIES
 from workflows_app.core.fields import Name, Schema
 from workflows_app.core.moments import format_moment
 from workflows_app.core.objects import Json
+from workflows_app.core.records import Record
 from workflows_app.core.templates.base import Nature, Reference, Template
 from workflows_app.core.timetable import Timetable, next_slot
 
@@ -54,7 +55,7 @@ else:
     ScheduleBody = create_model("ScheduleBody", __base__=Repetition, **_bodies)
 
 
-class Firings(BaseModel):
+class Firings(Record):
     slot: float = 0
     fired: int = 0
     worked: bool = False

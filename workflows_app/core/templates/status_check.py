@@ -1,6 +1,6 @@
 from typing import Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import Field, model_validator
 
 from workflows_app.core.access.reach import NOT_ALLOWED
 from workflows_app.core.engine.signals import Outcome
@@ -14,6 +14,7 @@ from workflows_app.core.probes.command import CommandProbe
 from workflows_app.core.probes.http import HttpProbe
 from workflows_app.core.probes.prometheus import PrometheusProbe
 from workflows_app.core.probes.resource import ResourceProbe
+from workflows_app.core.records import Record
 from workflows_app.core.templates.base import COMMON_NAMES, Nature, Template, earliest
 
 PROBE = "probe"
@@ -58,7 +59,7 @@ class CheckBody(Schema):
         return probe
 
 
-class Streaks(BaseModel):
+class Streaks(Record):
     sent_at: float | None = None  # of the probe under way
     passes: int = 0
     failures: int = 0

@@ -1,6 +1,6 @@
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from workflows_app.core.access.reach import NOT_ALLOWED
 from workflows_app.core.backoff import Backoff
@@ -13,6 +13,7 @@ from workflows_app.core.engine.signals import Outcome, Sighting
 from workflows_app.core.engine.state import Phase
 from workflows_app.core.engine.step import Step
 from workflows_app.core.objects import Json, ObjectRef, dig
+from workflows_app.core.records import Record
 from workflows_app.core.targets import Target
 from workflows_app.core.templates.base import Nature, Template
 
@@ -36,7 +37,7 @@ class WaitBody(Conditions):
         return check
 
 
-class Surveyed(BaseModel):
+class Surveyed(Record):
     version: int | None = None  # of the latest full list
 
 

@@ -3,12 +3,11 @@
 from contextlib import suppress
 from typing import Any, Literal
 
-from pydantic import BaseModel
-
 from workflows_app.cluster.errors import ClusterError, Conflict, NotFound, Unavailable
 from workflows_app.cluster.write import delete, patch
 from workflows_app.core.engine.effects import Known
 from workflows_app.core.objects import Json, ObjectRef
+from workflows_app.core.records import Record
 from workflows_app.core.restoration import FieldChange, field_changes, restoring_patch
 from workflows_app.core.targets import Target
 from workflows_app.core.templates.delete import DeleteObjects
@@ -24,7 +23,7 @@ from workflows_app.services.keeper.comparison import TRIES, restore
 from workflows_app.services.sightings import find, read_any_version
 
 
-class RestoreFields(BaseModel):
+class RestoreFields(Record):
     fields: list[FieldChange]
     restore: bool
 

@@ -3,8 +3,6 @@
 import hashlib
 import math
 
-from pydantic import BaseModel
-
 from workflows_app import config
 from workflows_app.core import marks
 from workflows_app.core.checkers import pods as pod_status
@@ -12,6 +10,7 @@ from workflows_app.core.engine.effects import ApplyObjects, Known
 from workflows_app.core.faults.pod import PodChaos
 from workflows_app.core.faults.safety import PROTECTED
 from workflows_app.core.objects import Json, ObjectRef, dig
+from workflows_app.core.records import Record
 from workflows_app.models import Settlement
 from workflows_app.services.effects.registry import Undone
 from workflows_app.services.faults import containers, means
@@ -32,7 +31,7 @@ done
 exit $code"""
 
 
-class KillContainers(BaseModel):
+class KillContainers(Record):
     """Recorded first, so that a repeat never kills a container's next incarnation."""
 
     ids: list[str]

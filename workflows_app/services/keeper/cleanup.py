@@ -108,6 +108,8 @@ class _Pass:
                 self._give_back(entry, live)
             elif deletion.holds_other_objects(entry.ref) and not entry.ephemeral:
                 self._keep_if_others_live_in_it(entry, live)
+        except contents.Unseen as doubt:
+            self._set(entry, Settlement.KEPT, str(doubt))
         except ClusterError as error:
             self._set_trouble(entry, error)
             return False

@@ -12,12 +12,21 @@ from workflows_app.services.concurrency import attempt_each, raise_first
 _COMES_WITH_A_NAMESPACE = {("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt")}
 # The cluster's own notes about other objects.
 _BYPRODUCTS = ("Event", "Endpoints", "PodMetrics")
+# Few accounts may list every kind, but these are not deleted on trust.
+_MUST_BE_SEEN = ("Pod", "ConfigMap", "Secret", "PersistentVolumeClaim")
+
+
+class Unseen(Forbidden):
+    """The namespace may hold someone's data."""
 
 
 def _list(cluster: Cluster, api_version: str, kind: str, namespace: str) -> list[Json]:
-    with suppress(Forbidden, UnknownKind):
+    try:
         return list_objects(cluster, api_version, kind, namespace).items
-    return []
+    except (Forbidden, UnknownKind) as error:
+        if api_version == "v1" and kind in _MUST_BE_SEEN:
+            raise Unseen(f"It may hold someone else's {kind}s, which pullcord may not list.") from error
+        return []
 
 
 def _in_namespace(cluster: Cluster, name: str) -> list[Json]:
