@@ -114,6 +114,16 @@ def test_a_run_succeeds_under_the_cluster_wide_account(install, kubectl, namespa
     assert not is_allowed(wide, Permission("delete", "", "nodes", ""))
 
 
+def test_a_namespace_whose_secrets_the_account_cannot_see_is_kept(install, kubectl, namespace, tmp_path):
+    made = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": f"{namespace}-made"}}
+    with Pullcord(tmp_path / "pullcord", install(scope="cluster")) as pullcord:
+        run = pullcord("run", pullcord.file(workflow(apply("main", made))), "-n", namespace, "-o", "json")
+
+    (entry,) = run.json()["receipt"]["entries"]
+    assert (entry["outcome"], "Secrets" in entry["message"]) == ("kept", True)
+    kubectl("delete", "namespace", entry["name"], "--wait=false")
+
+
 @pytest.mark.parametrize(
     ("values", "complaint"),
     [
