@@ -1,7 +1,7 @@
-"""How soon the page of a very large run is usable, and whether it stays responsive through updates and an abort.
+"""How soon the page of a very large run is usable, and whether it stays responsive until after an abort.
 
-Each run is real and has all its jobs or steps from the start. It works through them 50 at a time while the page
-is open, and is aborted from the page, which changes all that are left at once.
+Each run is real and has all its jobs or steps from the start. It works through them 50 at a time while the
+page is open, and is aborted from the page, which changes all that are left at once.
 """
 
 import os
@@ -23,6 +23,7 @@ from workflows_app.cluster.discovery import is_simulated
 JOBS, STEPS, AT_ONCE = 10_000, 5_000, 50
 USABLE_WITHIN_MS, LONGEST_TASK_MS = 1500, 200
 WATCHED_MS = 8000
+ROW = "{:<12} {:>9} {:>11} {:>22} {:>8} {:>7} {:>7}"
 ABORT = ".run-bar .button.danger"
 
 # Only CSS selectors are used below: Playwright's search by role would itself be a long task on the page.
@@ -30,21 +31,30 @@ _RECORD_LONG_TASKS = """
     window.longTasks = [];
     new PerformanceObserver((list) => longTasks.push(...list.getEntries())).observe({type: "longtask"});
 """
+_MOMENT_OF = """(selectors) => new Promise(function look(found) {
+    if (selectors.every((each) => document.querySelector(each))) found(performance.now());
+    else if (performance.now() > 120_000) found(null);
+    else requestAnimationFrame(() => look(found));
+})"""
+_LIST_LENGTHS = """[...document.querySelectorAll("[aria-rowcount], [aria-setsize]")]
+    .map((list) => Number(list.ariaRowCount ?? list.ariaSetSize))"""
 _BLOCK_THE_PAGE = """(ms) => setTimeout(() => {
     for (const end = performance.now() + ms; performance.now() < end; );
 })"""
 
 
 class Case(NamedTuple):
-    title: str
+    size: int
+    noun: str
     workflow: dict[str, object]
     tab: str
-    loaded: str  # a selector that matches once the page holds every job or step
+    first_rows: str  # this and those below are selectors
     unfold: str = ""
 
 
 class Figures(NamedTuple):
-    usable_ms: float
+    usable_ms: float  # Abort, the counts and the first rows are there
+    complete_ms: float  # every job or step has been loaded
     longest_loading_ms: float
     events: int
     longest_live_ms: float
@@ -53,16 +63,18 @@ class Figures(NamedTuple):
 
 CASES = [
     Case(
-        f"{JOBS:,} jobs",
+        JOBS,
+        "jobs",
         workflow(group("main", JOBS, pod_job(1), {"parallelism": AT_ONCE})),
         "jobs",
-        f'table[aria-rowcount="{JOBS + 1}"] tbody a',
+        "tbody a",
     ),
     Case(
-        f"{STEPS:,} steps",
+        STEPS,
+        "steps",
         workflow(suspend("main", "1s", forEach=list(range(STEPS)), forEachParallelism=AT_ONCE)),
         "timeline",
-        ".more-steps button",
+        ".timeline li a",
         unfold=".more-steps button",
     ),
 ]
@@ -70,8 +82,9 @@ CASES = [
 
 def _moment_of(page: Page, *selectors: str) -> float:
     """When a frame first has them all, in milliseconds since the page was asked for."""
-    check = "(all) => all.every((each) => document.querySelector(each)) && performance.now()"
-    return float(page.wait_for_function(check, arg=list(selectors), timeout=300_000).json_value())
+    moment = page.evaluate(_MOMENT_OF, list(selectors))
+    assert moment, f"The page never had {selectors}."
+    return float(moment)
 
 
 def _longest_task(page: Page) -> float:
@@ -81,22 +94,28 @@ def _longest_task(page: Page) -> float:
 
 def measure(browser: Browser, server: Server, case: Case) -> Figures:
     run = server.submit(case.workflow, "default")
-    wait_for(lambda: run["jobs"]["successful"] or run.get("nodes", phase="Succeeded", limit=1)["results"], 120)
+    wait_for(
+        lambda: run["jobs"]["successful"] or run.get("nodes", phase="Succeeded", limit=1)["results"], 120
+    )
     visitor = Visitor(browser, server).sign_in()
     page = visitor.page
     page.add_init_script(_RECORD_LONG_TASKS)
 
     page.goto(f"/runs/{run.id}?tab={case.tab}", wait_until="commit")
-    usable = _moment_of(page, ABORT, case.loaded)
-    longest_loading, first_event, shown = _longest_task(page), run["seq"], page.inner_text("main")
+    usable = _moment_of(page, ABORT, case.first_rows)
+    complete = _moment_of(page, "main:not(:has(.still-loading))")
+    longest_loading, first_event = _longest_task(page), run["seq"]
+    page.inner_text("h1")
+    # With its first selector, Playwright has loaded a large script of its own into the page.
+    _longest_task(page)
 
     if case.unfold:
+        page.keyboard.press("End")
         page.click(case.unfold)
     for _ in range(WATCHED_MS // 500):
         page.mouse.wheel(0, 2000)
         page.wait_for_timeout(500)
-    page.keyboard.press("Home")
-    assert page.inner_text("main") != shown, "The page did not change."
+    assert max(page.evaluate(_LIST_LENGTHS)) > case.size, "The page does not list them all."
     page.click(ABORT)
     asked = _moment_of(page, "dialog[open]")
     page.click("dialog [type=submit]")
@@ -107,14 +126,16 @@ def measure(browser: Browser, server: Server, case: Case) -> Figures:
     page.evaluate(_BLOCK_THE_PAGE, LONGEST_TASK_MS + 10)
     wait_for(lambda: _longest_task(page) > LONGEST_TASK_MS, what="proof that long tasks are noticed")
     assert not (errors := visitor.leave()), errors
-    return Figures(usable, longest_loading, run["seq"] - first_event, longest_live, (aborted - asked) / 1000)
+    return Figures(
+        usable, complete, longest_loading, run["seq"] - first_event, longest_live, (aborted - asked) / 1000
+    )
 
 
 def main() -> int:
     if not is_simulated(Cluster()):
         print("Skipped: only the simulated nodes have room for this many pods.")
         return 0
-    print(f"{'run':<12} {'usable ms':>10} {'longest task ms:':>18} {'loading':>8} {'live':>6} {'events':>8} {'abort s':>8}")
+    print(ROW.format("run", "usable", "all loaded", "longest task: loading", "live", "events", "abort"))
     within = True
     with (
         tempfile.TemporaryDirectory(prefix="pullcord-bench-") as folder,
@@ -123,9 +144,9 @@ def main() -> int:
     ):
         server, browser = pullcord.serve(), launch_chromium(playwright)
         for case in CASES:
-            usable, loading, events, live, abort = measure(browser, server, case)
-            tasks = [f"{task:.0f}" if task else "<50" for task in (loading, live)]
-            print(f"{case.title:<12} {usable:>10.0f} {tasks[0]:>27} {tasks[1]:>6} {events:>8} {abort:>8.1f}")
+            usable, complete, loading, events, live, abort = measure(browser, server, case)
+            times = [f"{ms:.0f} ms" if ms else "<50 ms" for ms in (usable, complete, loading, live)]
+            print(ROW.format(f"{case.size:,} {case.noun}", *times, events, f"{abort:.1f} s"), flush=True)
             within &= usable <= USABLE_WITHIN_MS and live <= LONGEST_TASK_MS
     targets = f"Usable within {USABLE_WITHIN_MS} ms, and no live task above {LONGEST_TASK_MS} ms"
     print(f"{targets}: {'met' if within else 'NOT met'}.")

@@ -82,13 +82,14 @@ def test_a_list_that_cannot_be_loaded_says_so_and_can_be_tried_again(visitor):
 
 
 def test_a_long_run_is_folded_and_only_the_rows_in_view_are_mounted(visitor, server, namespace):
-    wide = suspend("wide", "1ms", forEach=list(range(400)), forEachParallelism=400)
+    # More than the first request brings.
+    wide = suspend("wide", "1ms", forEach=list(range(520)), forEachParallelism=520)
     run = server.submit(workflow(parallel("main", "wide"), wide), namespace).ends("Succeeded")
     page = visitor.open(run)
 
-    visitor.button("Show 392 more steps").click()
+    visitor.button("Show 512 more steps").click()
     expect(visitor.link("wide 12")).to_be_visible()
     page.keyboard.press("End")
 
-    expect(visitor.link("wide 399")).to_be_in_viewport()
+    expect(visitor.link("wide 519")).to_be_in_viewport()
     assert page.get_by_role("list", name="Steps").get_by_role("listitem").count() < 60

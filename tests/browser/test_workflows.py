@@ -72,7 +72,9 @@ def test_a_stored_workflow_shows_its_schedule_and_is_run_from_its_page(visitor, 
     page = visitor.page
     page.goto(f"/workflows/{namespace}/stored")
     expect(page.get_by_text("It has no runs")).to_be_visible()
-    expect(page.get_by_text(re.compile("Runs next on (Feb 29|Mar 1)"))).to_be_visible()  # in the browser's zone
+    expect(
+        page.get_by_text(re.compile("Runs next on (Feb 29|Mar 1)"))
+    ).to_be_visible()  # in the browser's zone
 
     visitor.button("Run").click()
     visitor.button("Start run").click()

@@ -1,6 +1,6 @@
 """What is broken on purpose right now."""
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from workflows_app.core.engine.state import Phase
 from workflows_app.core.faults.kinds import FAULT_BODIES
@@ -22,8 +22,8 @@ class FaultView(View):
 
 
 def active_among(runs: QuerySet[Run]) -> QuerySet[Node]:
-    # SQLite uses no index for a bare boolean, and the finished runs may be very many.
-    active = runs.filter(active__in=[True]).values("pk")
+    # Written so that the index of active runs leads: a namespace may have very many finished ones.
+    active = Run.objects.filter(Exists(runs.filter(pk=OuterRef("pk"))), active=True).values("pk")
     going = Node.objects.filter(run__in=active, phase__in=(Phase.RUNNING, Phase.TERMINATING))
     return going.filter(shown__type__in=list(FAULT_BODIES)).select_related("run").only("shown", "run__name")
 

@@ -5,7 +5,7 @@ import { useNewest } from "@/shared/live/knownRuns";
 import { useTitle } from "@/shared/navigation/useTitle";
 import { useUrlState } from "@/shared/navigation/useUrlState";
 import { buildTree } from "@/shared/steps/tree";
-import { Empty, Loaded } from "@/shared/ui/states";
+import { Empty, Loaded, StillLoading } from "@/shared/ui/states";
 import { Tabs } from "@/shared/ui/Tabs";
 import type { RunState } from "./live/runState";
 import { useLiveRun } from "./live/useLiveRun";
@@ -31,6 +31,7 @@ function LoadedRun({ state }: { state: RunState }) {
           <div className="stack">
             <RunFacts run={run} />
             <RunNotices view={view} />
+            {state.stepsCursor && <StillLoading what="steps" />}
           </div>
           <Tabs label="Views of the run" tabs={TABS} view={view} />
         </div>

@@ -4,6 +4,10 @@ export interface Page<Item> {
 }
 
 const LARGEST_PAGE = 5000;
+const FIRST_PAGE = 500;
+
+/** For a list that may be huge: a small first page to show at once, and then the rest in few requests. */
+export const pageAt = (cursor?: string) => ({ cursor, limit: cursor ? LARGEST_PAGE : FIRST_PAGE });
 
 /** Only the cursor is taken from `next`: behind a proxy, its host may not be ours. */
 export const cursorOf = ({ next }: Page<unknown>) =>

@@ -64,3 +64,10 @@ export function Loaded<Data>(props: {
   if (data !== undefined) return props.children(data);
   return error ? <Failure error={error} retry={refetch} /> : <Loading rows={props.rows} />;
 }
+
+/** Beside a list of which only a part has arrived. */
+export const StillLoading = ({ what }: { what: string }) => (
+  <span className="still-loading muted" role="status">
+    Loading the remaining {what}…
+  </span>
+);

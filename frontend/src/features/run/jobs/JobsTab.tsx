@@ -6,7 +6,7 @@ import { formatCount } from "@/shared/text";
 import { CLASS_LOOKS, JOB_CLASSES } from "@/shared/ui/phases";
 import { SearchBox } from "@/shared/ui/SearchBox";
 import { Status } from "@/shared/ui/Status";
-import { Empty, Loaded } from "@/shared/ui/states";
+import { Empty, Loaded, StillLoading } from "@/shared/ui/states";
 import { type Column, Table } from "@/shared/ui/Table";
 import { jobKey } from "../live/runState";
 import type { RunView } from "../view";
@@ -47,9 +47,10 @@ function JobGrid({ jobs }: { jobs: Job[] }) {
   return (
     <>
       <div className="job-grid" aria-hidden>
-        {cells.map(({ first, count, jobClass }) => (
+        {cells.map(({ first, count, jobClass }, place) => (
           <span
-            key={jobKey(first)}
+            // biome-ignore lint/suspicious/noArrayIndexKey: a square is a place, whichever jobs fall on it
+            key={place}
             data-tone={CLASS_LOOKS[jobClass].tone}
             title={`${first.name}${count > 1 ? ` and ${count - 1} more` : ""}: ${jobClass}`}
           />
@@ -62,6 +63,7 @@ function JobGrid({ jobs }: { jobs: Job[] }) {
 
 export function JobsTab({ view }: { view: RunView }) {
   const { query, change } = useUrlState();
+  const list = useJobs(view);
   const [chosen, search] = [query.get("class"), query.get("job") ?? ""];
   const isWanted = (job: Job) =>
     (!chosen || job.class === chosen) && job.name.includes(search.trim().toLowerCase());
@@ -85,7 +87,7 @@ export function JobsTab({ view }: { view: RunView }) {
           </button>
         ))}
       </div>
-      <Loaded query={useJobs(view)}>
+      <Loaded query={list}>
         {(jobs) => {
           if (!jobs.length) {
             return (
@@ -98,11 +100,14 @@ export function JobsTab({ view }: { view: RunView }) {
           return (
             <>
               <JobGrid jobs={jobs} />
-              <SearchBox label="Search jobs" value={search} onChange={(job) => change({ job })} />
+              <div className="inline">
+                <SearchBox label="Search jobs" value={search} onChange={(job) => change({ job })} />
+                {list.isPartial && <StillLoading what="jobs" />}
+              </div>
               {wanted.length ? (
                 <Table label="Jobs" columns={columnsFor(view)} rows={wanted} keyOf={jobKey} />
               ) : (
-                <Empty icon={SearchX} title="No job matches" action={clear} />
+                !list.isPartial && <Empty icon={SearchX} title="No job matches" action={clear} />
               )}
             </>
           );

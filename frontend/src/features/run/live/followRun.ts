@@ -1,15 +1,20 @@
 import { statusOf } from "@/shared/api/errors";
+import { cursorOf } from "@/shared/api/paging";
+import { queryClient } from "@/shared/api/queryClient";
 import { readEvents, readProbes, readRun, readSteps } from "@/shared/api/runReads";
 import type { RunEvent } from "@/shared/api/types";
 import { batching } from "@/shared/live/batching";
 import { subscribe } from "@/shared/live/socket";
-import { applyEvents, initialState, type RunState } from "./runState";
+import { jobsQuery } from "../jobs/useJobs";
+import { applyEvents, initialState, type RunState, withStepsRead } from "./runState";
 
 /** The run comes first: whatever changes while the rest is read then arrives again as an event. */
 export async function loadRun(idOrPrefix: string): Promise<RunState> {
   const run = await readRun(idOrPrefix);
+  if (new URLSearchParams(location.search).get("tab") === "jobs")
+    void queryClient.prefetchInfiniteQuery(jobsQuery(run.id, run.seq));
   const [steps, probes] = await Promise.all([readSteps(run.id), readProbes(run.id)]);
-  return initialState(run, steps, probes);
+  return { ...initialState(run, steps.results, probes), stepsCursor: cursorOf(steps) };
 }
 
 /** Gives the function that stops following. */
@@ -21,7 +26,28 @@ export function followRun(loaded: RunState, onChange: (state: RunState) => void,
     onChange(state);
   });
 
+  let isReadingSteps = false;
+  let isEnded = false;
+
+  /** A large run is shown, and can be aborted, before all its steps are there. */
+  async function readRemainingSteps() {
+    if (isReadingSteps) return;
+    isReadingSteps = true;
+    try {
+      while (state.stepsCursor && !isEnded) {
+        const page = await readSteps(id, state.stepsCursor);
+        state = withStepsRead(state, page.results, cursorOf(page));
+        onChange(state);
+      }
+    } catch {
+      // The next poll, or the next connection, goes on from here.
+    } finally {
+      isReadingSteps = false;
+    }
+  }
+
   async function poll() {
+    void readRemainingSteps();
     try {
       for (let after: number | undefined = state.seq; after !== undefined; ) {
         const { results, next } = await readEvents(id, after);
@@ -34,9 +60,15 @@ export function followRun(loaded: RunState, onChange: (state: RunState) => void,
     }
   }
 
-  return subscribe<RunEvent[]>({
+  void readRemainingSteps();
+  const unsubscribe = subscribe<RunEvent[]>({
     path: () => `/ws/v1/runs/${id}?after=${state.seq}&batch=true`,
     onFrame: take,
+    onOpen: readRemainingSteps,
     poll,
   });
+  return () => {
+    isEnded = true;
+    unsubscribe();
+  };
 }

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import type { Probe } from "@/shared/api/types";
 import { aRun, aStep, second } from "@/shared/testing";
-import { applyEvents, initialState } from "./runState";
+import { applyEvents, initialState, withStepsRead } from "./runState";
 
 const event = (seq: number, type: string, data: object) => ({ seq, type, at: "", data: { ...data } });
 const probe = (at: number, passed = true): Probe => ({
@@ -36,4 +36,11 @@ test("a long record of probes is thinned around its failures", () => {
   const kept = initialState(aRun({}), [], probes).probes.get(1);
   expect(kept?.length).toBeLessThan(2000);
   expect(kept).toContainEqual(probe(101, false));
+});
+
+test("a page of steps that arrives late adds to the run, and undoes no event", () => {
+  const heard = applyEvents(start, [event(6, "node", aStep({ id: 2, phase: "Failed" }))]);
+  const page = [2, 3].map((id) => aStep({ id, phase: "Running" }));
+  const { steps } = withStepsRead(heard, page, undefined);
+  expect([...steps.values()].map((step) => step.phase)).toEqual(["Pending", "Failed", "Running"]);
 });

@@ -2,9 +2,13 @@ import type { Job, Probe, Run, RunEvent, Step } from "@/shared/api/types";
 
 export interface RunState {
   run: Run;
+  /** The last event before the page opened. */
+  openedAt: number;
   /** The last event that has been applied. */
   seq: number;
   steps: ReadonlyMap<number, Step>;
+  /** Where the steps go on that have not been read yet. */
+  stepsCursor?: string;
   probes: ReadonlyMap<number, readonly Probe[]>;
   /** Only those that changed since the page opened: the rest are fetched by whoever shows them. */
   changedJobs: ReadonlyMap<string, Job>;
@@ -14,7 +18,7 @@ export interface RunState {
 
 const PROBES_KEPT = 2000;
 
-export const jobKey = (job: Job) => [job.node, job.kind, job.namespace, job.name].join("/");
+export const jobKey = (job: Job) => `${job.node}/${job.kind}/${job.namespace}/${job.name}`;
 
 /** Halves a long record, keeping every change of outcome if that is enough. */
 function thinned(probes: Probe[]): Probe[] {
@@ -46,12 +50,19 @@ function updated<Key, Item>(known: ReadonlyMap<Key, Item>, fresh: Item[], keyOf:
 
 export const initialState = (run: Run, steps: Step[], probes: Probe[]): RunState => ({
   run,
+  openedAt: run.seq,
   seq: run.seq,
   steps: new Map(steps.map((step) => [step.id, step])),
   probes: withProbes(new Map(), probes),
   changedJobs: new Map(),
   lastOrder: 0,
 });
+
+/** An event that came while the page was on its way may be newer than the page, so what is known stays. */
+export function withStepsRead(state: RunState, page: Step[], stepsCursor: string | undefined): RunState {
+  const unknown = page.filter((step) => !state.steps.has(step.id));
+  return { ...state, stepsCursor, steps: updated(state.steps, unknown, (step) => step.id) };
+}
 
 /** The socket and a poll may both bring an event: each is applied once, in order. */
 export function applyEvents(state: RunState, events: RunEvent[]): RunState {
@@ -62,6 +73,7 @@ export function applyEvents(state: RunState, events: RunEvent[]): RunState {
     fresh.filter((event) => event.type === type).map((event) => event.data as Data);
   const jobs = dataOf<{ jobs: Job[] }>("jobs").flatMap((data) => data.jobs);
   return {
+    ...state,
     run: dataOf<Run>("run").at(-1) ?? state.run,
     seq: state.seq + fresh.length,
     steps: updated(state.steps, dataOf<Step>("node"), (step) => step.id),

@@ -1,18 +1,21 @@
-import { useQuery } from "@tanstack/react-query";
+import { queryOptions, useQuery } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import { statusOf } from "@/shared/api/errors";
 import { forgetRun } from "@/shared/live/knownRuns";
 import { followRun, loadRun } from "./followRun";
 import type { RunState } from "./runState";
 
-export function useLiveRun(id: string) {
-  const { data, error, refetch } = useQuery({
+export const runQuery = (id: string) =>
+  queryOptions({
     queryKey: ["run", id],
     queryFn: () => loadRun(id),
     staleTime: Infinity,
     gcTime: 0,
     structuralSharing: false,
   });
+
+export function useLiveRun(id: string) {
+  const { data, error, refetch } = useQuery(runQuery(id));
   const [live, setLive] = useState<RunState>();
   const [deleted, setDeleted] = useState(false);
   useEffect(() => {
