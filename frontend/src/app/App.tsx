@@ -32,7 +32,7 @@ export function App() {
   const { operated, isAdmin } = useRights();
   const forAdmins = (page: ReactNode) => (isAdmin ? page : <NoPermission needs="admin everywhere" />);
   return (
-    <Loaded query={useSession()} rows={0}>
+    <Loaded query={useSession(true)} rows={0}>
       {(session) =>
         session === null ? (
           <SignInPage />

@@ -4,6 +4,9 @@ import { statusOf } from "@/shared/api/errors";
 import { SESSION_KEY } from "@/shared/api/queryClient";
 import { rightsOf } from "./roles";
 
+// Roles can change at any time, and not every page has a socket that would say so.
+const REFRESH_MS = 15_000;
+
 async function readSession() {
   try {
     return await bodyOf(api.GET("/api/v1/session"));
@@ -13,8 +16,13 @@ async function readSession() {
   }
 }
 
-/** Null when nobody is signed in. Any request that is answered 401 makes it so. */
-export const useSession = () =>
-  useQuery({ queryKey: SESSION_KEY, queryFn: readSession, staleTime: Infinity });
+/** Null when nobody is signed in. Any request that is answered 401 makes it so. Only the app's root `polls`. */
+export const useSession = (polls = false) =>
+  useQuery({
+    queryKey: SESSION_KEY,
+    queryFn: readSession,
+    staleTime: Infinity,
+    refetchInterval: ({ state }) => polls && !!state.data && REFRESH_MS,
+  });
 
 export const useRights = () => rightsOf(useSession().data?.roles ?? {});

@@ -3,9 +3,10 @@ import { noteServerTime } from "@/shared/time/clock";
 import { ApiError } from "./errors";
 import { queryClient, refreshSession, SESSION_KEY } from "./queryClient";
 import type { paths } from "./schema";
+import { gatedFetch } from "./sessionGate";
 import type { Schemas } from "./types";
 
-export const api = createClient<paths>();
+export const api = createClient<paths>({ fetch: gatedFetch });
 
 api.use({
   onRequest({ request }) {
