@@ -3,8 +3,6 @@ import pytest
 from tests.support.jobs import pod_set
 from tests.support.workflows import apply, config_map, deployment, http_check, step, target, task, workflow
 from workflows_app.core.access.addresses import AllowList
-from workflows_app.core.access.effects import objections_to
-from workflows_app.core.access.foresight import foreseen_effects
 from workflows_app.core.access.principal import Principal
 from workflows_app.core.access.privileges import privileges_gained, privileges_in, privileges_of_container
 from workflows_app.core.access.reach import Concessions, Reach
@@ -29,8 +27,8 @@ def reach(addresses=(), **concessions):
 
 def refusal(template, within=None, namespace="shop", **spec):
     plan = Plan(Definition("test", None, workflow(template, **spec)["spec"]), {}, Tuning())
-    (effect,) = foreseen_effects(plan.preview("main", namespace), namespace)
-    return " ".join(objections_to(effect, plan.spec.safety, within or reach()))
+    (effect,) = plan.preview("main", namespace).foreseen_effects(namespace)
+    return " ".join(effect.objections(within or reach(), plan.spec.safety))
 
 
 def manifest(api_version, kind, namespace=None, **fields):
@@ -218,6 +216,6 @@ def test_an_effect_without_a_rule_is_refused_and_cleanup_never_is():
     class Novel(Effect):
         pass
 
-    assert list(objections_to(Novel(), Safety(), reach())) == ["only an admin's run may carry out Novel"]
+    assert list(Novel().objections(reach(), Safety())) == ["only an admin's run may carry out Novel"]
     for effect in (Clean(namespace="bank"), Revert()):
-        assert list(objections_to(effect, Safety(), reach())) == []
+        assert list(effect.objections(reach(), Safety())) == []

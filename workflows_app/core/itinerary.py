@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from pydantic import ValidationError
 
 from workflows_app.core import marks
+from workflows_app.core.engine.effects import Effect
 from workflows_app.core.engine.plan import Plan
 from workflows_app.core.expressions import ExpressionError, holds
+from workflows_app.core.intents import Intent, own_namespace
 from workflows_app.core.language.validation import ask, draft
 from workflows_app.core.objects import Json
 from workflows_app.core.templates.base import Template
@@ -29,6 +31,17 @@ class Stop:
     @property
     def kind(self) -> str:
         return str(self.source["templateType"])
+
+    def intents(self) -> Iterator[Intent]:
+        if self.source.get("ephemeralNamespace"):
+            yield own_namespace(self.namespace)
+        yield from TEMPLATE_TYPES[self.kind].intents_as_written(self.source, self.namespace)
+        if self.template:
+            yield from self.template.intents(self.namespace)
+
+    def effects(self) -> Iterator[Effect]:
+        if self.template:
+            yield from self.template.foreseen_effects(self.namespace)
 
 
 def _is_ruled_out(plan: Plan, source: Json) -> bool:

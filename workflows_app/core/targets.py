@@ -82,3 +82,7 @@ class Target(Schema):
 
     def __str__(self) -> str:
         return f"{self.kind} {self.name or 'with ' + selector_text(self.requirements)}"
+
+    @property
+    def place(self) -> tuple[str, str, str]:
+        return self.api_version, self.kind, self.namespace or ""

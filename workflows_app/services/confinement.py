@@ -8,8 +8,6 @@ from django.db.models import Q
 from workflows_app.cluster import discovery
 from workflows_app.cluster.errors import ClusterError
 from workflows_app.config.confinement import CONCESSIONS
-from workflows_app.core.access.effects import objections_to
-from workflows_app.core.access.foresight import foreseen_effects
 from workflows_app.core.access.principal import Principal
 from workflows_app.core.access.privileges import privileges_gained, privileges_of_container
 from workflows_app.core.access.reach import NOT_ALLOWED, Reach
@@ -58,7 +56,7 @@ def _enforce(
 
 
 def check_effect(context: Context, effect: Effect) -> None:
-    _enforce(context.run, lambda reach: objections_to(effect, context.plan.spec.safety, reach))
+    _enforce(context.run, lambda reach: effect.objections(reach, context.plan.spec.safety))
 
 
 def check_change(run: Run, before: Json, after: Json) -> None:
@@ -103,8 +101,8 @@ def refusals(plan: Plan, name: str, namespace: str, home: str, by: Principal) ->
     found = [
         f"{stop.name}: {objection}"
         for stop in stops(plan, namespace)
-        for effect in foreseen_effects(stop.template, stop.namespace)
-        for objection in objections_to(effect, plan.spec.safety, reach.with_ephemeral(stop.ephemeral, home))
+        for effect in stop.effects()
+        for objection in effect.objections(reach.with_ephemeral(stop.ephemeral, home), plan.spec.safety)
     ]
     # A run that succeeds deletes what earlier revisions kept.
     kept = ManagedResource.objects.filter(

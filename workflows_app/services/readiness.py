@@ -12,6 +12,7 @@ from workflows_app.cluster.read import get
 from workflows_app.core import intents, itinerary
 from workflows_app.core.engine.plan import Plan
 from workflows_app.core.faults import safety
+from workflows_app.core.faults.intents import fault_intents
 from workflows_app.core.faults.kinds import FAULT_BODIES
 from workflows_app.core.faults.methods import Method
 from workflows_app.core.faults.suitability import field_objections, needed_privilege
@@ -37,8 +38,8 @@ def method_at(stop: Stop) -> Method | None:
 def intents_at(stop: Stop) -> list[Intent]:
     method = method_at(stop)
     return [
-        *intents.of_step(stop),
-        *(intents.of_fault(stop, method, config.HELPER_NAMESPACE) if method else ()),
+        *stop.intents(),
+        *(fault_intents(stop, method, config.HELPER_NAMESPACE) if method else ()),
     ]
 
 
@@ -67,7 +68,7 @@ class Readiness:
         if not (method is Method.DELEGATED and self._brings_its_own_kinds):
             yield from means.obstacles(stop.kind, method)
         privilege, by_helper = needed_privilege(fault, method), method is Method.CONTAINER_KILL
-        for intent in intents.of_fault(stop, method, config.HELPER_NAMESPACE) if privilege else ():
+        for intent in fault_intents(stop, method, config.HELPER_NAMESPACE) if privilege else ():
             if (intent.action == "create") == by_helper:
                 level = self._pod_security_level(stop, intent.namespace)
                 if level in ("baseline", "restricted"):

@@ -7,7 +7,7 @@ from typing import Any, Self
 from workflows_app.core.access.addresses import AllowList
 from workflows_app.core.access.principal import EVERYWHERE, Principal, Role
 from workflows_app.core.access.privileges import privileges_in
-from workflows_app.core.objects import group_of
+from workflows_app.core.objects import Json, dig, group_of
 
 NOT_ALLOWED = "NotAllowed"
 
@@ -73,6 +73,11 @@ class Reach:
             api_version, kind, namespace
         )
         yield from self.holding(privileges_in(content), namespace)
+
+    def applying(self, manifests: list[Json], default_namespace: str) -> Iterator[str]:
+        for manifest in manifests:
+            namespace = str(dig(manifest, "metadata", "namespace") or default_namespace)
+            yield from self.writing(str(manifest["apiVersion"]), str(manifest["kind"]), namespace, manifest)
 
     def holding(self, privileges: list[str], namespace: str) -> Iterator[str]:
         conceded = self.concessions.privileged_namespaces

@@ -1,13 +1,16 @@
 """What decisions ask of the world. Each has a handler in `services.effects`."""
 
+from collections.abc import Iterator
 from enum import StrEnum
 from typing import ClassVar, Literal
 
 from pydantic import Field
 
+from workflows_app.core.access.reach import Reach
 from workflows_app.core.objects import Json, ObjectRef
 from workflows_app.core.records import Record
 from workflows_app.core.targets import Requirement, Target
+from workflows_app.core.templates.workflow import Safety
 
 Lifetime = Literal["run", "revision", "workflow", "forever"]
 
@@ -25,6 +28,19 @@ class Effect(Record):
     repeatable: ClassVar[bool] = True
     # True where no failure may end it: it is tried until it succeeds.
     must_succeed: ClassVar[bool] = False
+
+    def objections(self, reach: Reach, safety: Safety) -> Iterator[str]:
+        """Why the run of someone who is not an admin may not have this done. With no rule, it never may."""
+        if self.lane in (Lane.WIND_DOWN, Lane.URGENT):
+            return  # They take back what was allowed, and nothing may stand in their way.
+        yield f"only an admin's run may carry out {type(self).__name__}"
+
+
+class EngineEffect(Effect):
+    """Any run may ask for it: its subject comes from the run's id, or from what an allowed effect gave."""
+
+    def objections(self, reach: Reach, safety: Safety) -> Iterator[str]:
+        return iter(())
 
 
 class Known(Record):
@@ -68,7 +84,7 @@ class Interest(Record):
         )
 
 
-class CreateNamespace(Effect):
+class CreateNamespace(EngineEffect):
     name: str
 
 
@@ -92,8 +108,11 @@ class ApplyObjects(Effect):
     hold_results: bool = True
     keeping: Keeping = Field(default_factory=Keeping)
 
+    def objections(self, reach: Reach, safety: Safety) -> Iterator[str]:
+        return reach.applying(self.manifests, self.namespace)
 
-class Look(Effect):
+
+class Look(EngineEffect):
     """Sends a sighting of each object, or of its absence."""
 
     lane = Lane.OBSERVE
@@ -105,6 +124,9 @@ class Survey(Effect):
 
     lane = Lane.OBSERVE
     target: Target
+
+    def objections(self, reach: Reach, safety: Safety) -> Iterator[str]:
+        return reach.reading(*self.target.place)
 
 
 class StopJobs(Effect):

@@ -1,14 +1,22 @@
 """What a fault's step asks of the world: first its targets, and once those are stored, the fault."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 from pydantic import Field
 
+from workflows_app.core.access.reach import Reach
+from workflows_app.core.access.subjects import of_selector
 from workflows_app.core.engine.effects import Effect, Known
 from workflows_app.core.faults.base import Fault
+from workflows_app.core.faults.block import BlockChaos
+from workflows_app.core.faults.http import HTTPChaos
+from workflows_app.core.faults.kernel import KernelChaos
 from workflows_app.core.faults.kinds import FAULT_BODIES
+from workflows_app.core.faults.safety import choices_of
 from workflows_app.core.objects import Json
 from workflows_app.core.records import Record
+from workflows_app.core.templates.workflow import Safety
 
 
 class Draw(Record):
@@ -24,6 +32,18 @@ class FaultEffect(Effect):
     @cached_property
     def fault(self) -> Fault:
         return FAULT_BODIES[self.kind][1].model_validate(self.body)
+
+    def objections(self, reach: Reach, safety: Safety) -> Iterator[str]:
+        fault = self.fault
+        selectors = [choice.selector for choice in choices_of(fault)]
+        if not selectors or isinstance(fault, KernelChaos | BlockChaos):
+            yield f"{self.kind} acts on whole machines, which only an admin may do"
+        if fault.remote_cluster:
+            yield "only an admin may use remoteCluster"
+        if isinstance(fault, HTTPChaos) and fault.tls:
+            yield from reach.entering(fault.tls.secret_namespace or self.namespace)
+        for selector in filter(None, (*selectors, safety.healthy_selector)):
+            yield from of_selector(selector, self.namespace, reach)
 
 
 class DrawTargets(FaultEffect):

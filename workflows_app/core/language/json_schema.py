@@ -20,7 +20,6 @@ _PLACEHOLDER = {"type": "string", "pattern": r"\$\{\{", "description": "Filled i
 _FIXED_BY_MODEL = {
     "WorkflowSpec": {"entry", "onExit", "parameters"},
     "ScheduleBody": {"template"},
-    **{model.__name__: FIXED_FIELDS for model in TEMPLATE_TYPES.values()},
 }
 _FIXED_MODELS = {"Envelope", "Metadata", "Parameter", "DagBody", "DagTask", "Branch"}
 
@@ -59,10 +58,14 @@ def workflow_schema() -> Json:
         [(model, "validation") for model in models], schema_generator=_Generator
     )
     definitions: Json = generated["$defs"]
+    fixed_by_model = {
+        **_FIXED_BY_MODEL,
+        **{model.__name__: FIXED_FIELDS for model in TEMPLATE_TYPES.values()},
+    }
     for name, definition in definitions.items():
         properties = definition.get("properties", {})
         for field, schema in properties.items():
-            fixed = name in _FIXED_MODELS or field in _FIXED_BY_MODEL.get(name, ())
+            fixed = name in _FIXED_MODELS or field in fixed_by_model.get(name, ())
             properties[field] = _loosened(schema, placeholders=not fixed)
     definitions["Placeholder"] = _PLACEHOLDER
     definitions["Template"] = {

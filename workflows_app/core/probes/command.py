@@ -1,11 +1,15 @@
+from collections.abc import Iterator
 from typing import Any
 
+from workflows_app.core.access.reach import Reach
+from workflows_app.core.access.subjects import of_selector
 from workflows_app.core.actions import Command, command_objection
 from workflows_app.core.engine.effects import Effect, Lane
 from workflows_app.core.expressions import holds, values_seen
 from workflows_app.core.fields import Expression
 from workflows_app.core.objects import Json
 from workflows_app.core.probes.base import Occasion, Reading
+from workflows_app.core.templates.workflow import Safety
 
 
 class ProbePods(Effect):
@@ -16,6 +20,9 @@ class ProbePods(Effect):
     namespace: str
     timeout: float
     seed: float
+
+    def objections(self, reach: Reach, safety: Safety) -> Iterator[str]:
+        return of_selector(self.command.selector, self.namespace, reach)
 
 
 class CommandProbe(Command):

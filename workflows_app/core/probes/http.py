@@ -1,9 +1,13 @@
+from collections.abc import Iterator
 from typing import Any
 
+from workflows_app.core.access.reach import Reach
+from workflows_app.core.access.subjects import of_request
 from workflows_app.core.actions import HttpRequest
 from workflows_app.core.engine.effects import Effect, Lane
 from workflows_app.core.objects import Json
 from workflows_app.core.probes.base import Occasion, Reading
+from workflows_app.core.templates.workflow import Safety
 
 
 class Fetch(Effect):
@@ -14,6 +18,9 @@ class Fetch(Effect):
     namespace: str
     timeout: float
     limit_bytes: int | None = None
+
+    def objections(self, reach: Reach, safety: Safety) -> Iterator[str]:
+        return of_request(self.request, self.namespace, reach)
 
 
 class HttpProbe(HttpRequest):

@@ -1,9 +1,13 @@
 """What a QueueJob asks of its queue."""
 
-from workflows_app.core.engine.effects import Effect, Lane
+from collections.abc import Iterator
+
+from workflows_app.core.access.reach import Reach
+from workflows_app.core.engine.effects import Effect, EngineEffect, Lane
 from workflows_app.core.objects import Json
 from workflows_app.core.queues.admission import EntryState
 from workflows_app.core.records import Record
+from workflows_app.core.templates.workflow import Safety
 
 
 class Wanted(Record):
@@ -27,8 +31,11 @@ class JoinQueue(Effect):
     priority: int
     pod_sets: list[Wanted]
 
+    def objections(self, reach: Reach, safety: Safety) -> Iterator[str]:
+        return reach.applying([wanted.pod for wanted in self.pod_sets], "")
 
-class AwaitStanding(Effect):
+
+class AwaitStanding(EngineEffect):
     """Gives the job's `Standing` once it differs, or nothing if the ticket is no longer the job's."""
 
     lane = Lane.OBSERVE

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -16,6 +17,7 @@ from workflows_app.core.engine.step import Step
 from workflows_app.core.engine.workload import Workload
 from workflows_app.core.field_paths import FieldPath
 from workflows_app.core.fields import Manifest, Schema
+from workflows_app.core.intents import OWNING, Intent
 from workflows_app.core.objects import Json, ObjectRef, dig
 from workflows_app.core.templates.base import Nature, Template
 
@@ -67,6 +69,12 @@ class ApplyBody(Conditions):
         return self
 
 
+def _requests_for(manifest: Json) -> tuple[str, ...]:
+    if manifest["kind"] == "Namespace":
+        return ()  # one that exists is only used
+    return OWNING if runs_once(manifest) else (*OWNING, "patch")
+
+
 class Apply(Template):
     """Applies manifests, and waits until their objects are ready or finished."""
 
@@ -77,6 +85,15 @@ class Apply(Template):
     @property
     def poll_backoff(self) -> Backoff:
         return self.apply.backoff
+
+    def foreseen_effects(self, namespace: str) -> Iterator[Effect]:
+        yield ApplyObjects(manifests=self.apply.manifests, namespace=namespace)
+
+    def intents(self, namespace: str) -> Iterator[Intent]:
+        for manifest in self.apply.manifests:
+            metadata = manifest.get("metadata") or {}
+            place = (metadata.get("namespace") or namespace, metadata.get("name") or "")
+            yield Intent("create", manifest["apiVersion"], manifest["kind"], *place, _requests_for(manifest))
 
     def start(self, step: Step) -> None:
         body, manifests = self.apply, self.apply.manifests

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from workflows_app.core.engine.effects import Effect
     from workflows_app.core.engine.signals import Answer, Outcome, Sighting
     from workflows_app.core.engine.step import Step
+    from workflows_app.core.intents import Intent
 
 Reference = tuple[tuple[str | int, ...], str]  # the path of a field, and the template it names
 COMMON_NAMES = frozenset({"phase", "startedAt", "finishedAt", "jobs", "outputs", "metrics"})
@@ -102,6 +103,19 @@ class Template(Schema):
     def needs_containers(self) -> bool:
         """Whether it is meaningless on a simulated node."""
         return False
+
+    def foreseen_effects(self, namespace: str) -> Iterator[Effect]:
+        """So that confinement can refuse a run before it starts. Each real effect is checked again."""
+        return iter(())
+
+    def intents(self, namespace: str) -> Iterator[Intent]:
+        """What `pullcord plan` lists, and the permissions that are checked before a run."""
+        return iter(())
+
+    @classmethod
+    def intents_as_written(cls, source: Json, namespace: str) -> Iterator[Intent]:
+        """Those that hold even where the template depends on items or on other steps."""
+        return iter(())
 
     @classmethod
     def inner_templates(cls, source: Json) -> list[Json]:

@@ -1,14 +1,21 @@
+from collections.abc import Iterator
+
 from pydantic import Field
 
+from workflows_app.core.access.reach import Reach
+from workflows_app.core.access.subjects import of_action, of_selector
 from workflows_app.core.actions import Action, Command, command_objection
 from workflows_app.core.classifier import JobClass
 from workflows_app.core.engine.effects import Effect, Known
 from workflows_app.core.engine.signals import CANCELLED, Outcome
 from workflows_app.core.engine.state import Phase
 from workflows_app.core.engine.step import Step
+from workflows_app.core.intents import Intent
 from workflows_app.core.objects import Json, ObjectRef
 from workflows_app.core.records import Record
+from workflows_app.core.selection import namespaces_to_search
 from workflows_app.core.templates.base import COMMON_NAMES, Nature, Template
+from workflows_app.core.templates.workflow import Safety
 
 
 class CallBody(Action):
@@ -23,6 +30,9 @@ class ChoosePods(Effect):
     namespace: str
     seed: float
 
+    def objections(self, reach: Reach, safety: Safety) -> Iterator[str]:
+        return of_selector(self.command.selector, self.namespace, reach)
+
 
 class MakeCall(Effect):
     """Gives a command's `exitCode`, `stdout` and `stderr`, or an HTTP `reply`."""
@@ -33,6 +43,10 @@ class MakeCall(Effect):
     namespace: str
     pod: Known | None = None
     undo_in_same_pod: bool = False
+
+    def objections(self, reach: Reach, safety: Safety) -> Iterator[str]:
+        yield from of_action(self.action, self.namespace, reach)
+        yield from of_action(self.undo, self.namespace, reach)
 
 
 class Calls(Record):
@@ -50,6 +64,18 @@ class Call(Template):
 
     def needs_containers(self) -> bool:
         return self.call.needs_containers or bool(self.call.undo and self.call.undo.needs_containers)
+
+    def foreseen_effects(self, namespace: str) -> Iterator[Effect]:
+        yield MakeCall(action=self.call, undo=self.call.undo, namespace=namespace)
+
+    def intents(self, namespace: str) -> Iterator[Intent]:
+        if command := self.call.exec:
+            for searched in namespaces_to_search(command.selector, namespace):
+                yield Intent(
+                    "call", "v1", "Pod", searched, "", ("list", "get exec"), " ".join(command.command)
+                )
+        elif request := self.call.http:
+            yield Intent("call", "", "URL", "", detail=f"{request.method} {request.url}")
 
     def start(self, step: Step) -> None:
         if self.call.exec:

@@ -1,3 +1,6 @@
+from collections.abc import Iterator
+
+from workflows_app.core.access.reach import Reach
 from workflows_app.core.classifier import JobClass
 from workflows_app.core.engine.effects import Effect, Interest, Known, Look
 from workflows_app.core.engine.roster import waiting_for
@@ -6,9 +9,11 @@ from workflows_app.core.engine.state import Phase
 from workflows_app.core.engine.step import Step
 from workflows_app.core.engine.workload import known
 from workflows_app.core.fields import Schema
+from workflows_app.core.intents import Intent, on_target
 from workflows_app.core.objects import ObjectRef, dig
 from workflows_app.core.targets import Target
 from workflows_app.core.templates.base import Nature, Template
+from workflows_app.core.templates.workflow import Safety
 
 
 class DeleteBody(Schema):
@@ -20,6 +25,9 @@ class DeleteObjects(Effect):
 
     target: Target
 
+    def objections(self, reach: Reach, safety: Safety) -> Iterator[str]:
+        return reach.writing(*self.target.place)
+
 
 class Delete(Template):
     """Deletes objects, and waits until they are gone."""
@@ -27,6 +35,12 @@ class Delete(Template):
     nature = Nature.WAIT
 
     delete: DeleteBody
+
+    def foreseen_effects(self, namespace: str) -> Iterator[Effect]:
+        yield DeleteObjects(target=self.delete.target.within(namespace))
+
+    def intents(self, namespace: str) -> Iterator[Intent]:
+        yield on_target("delete", self.delete.target, namespace, "delete")
 
     def start(self, step: Step) -> None:
         step.request(DeleteObjects(target=self.delete.target.within(step.namespace)))

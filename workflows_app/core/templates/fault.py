@@ -1,5 +1,6 @@
 """One template type for each kind of fault."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from pydantic import Field, create_model
@@ -54,12 +55,15 @@ class FaultTemplate(Template):
     def needs_end(self) -> bool:
         return not self.fault.one_shot and super().needs_end()
 
-    def _subject(self, step: Step) -> Json:
+    def _subject(self, namespace: str) -> Json:
         body = self.fault.model_dump(mode="json", exclude_unset=True, exclude_none=True)
-        return {"kind": self.template_type, "body": body, "namespace": step.namespace}
+        return {"kind": self.template_type, "body": body, "namespace": namespace}
+
+    def foreseen_effects(self, namespace: str) -> Iterator[Effect]:
+        yield DrawTargets(**self._subject(namespace), seed=0)
 
     def start(self, step: Step) -> None:
-        step.request(DrawTargets(**self._subject(step), seed=step.random("targets").random()))
+        step.request(DrawTargets(**self._subject(step.namespace), seed=step.random("targets").random()))
         step.report("DrawingTargets", "Drawing its targets.")
 
     def on_outcome(self, step: Step, outcome: Outcome) -> None:
@@ -76,7 +80,7 @@ class FaultTemplate(Template):
         step.node.results["targets"] = [f"{pod.ref.namespace}/{pod.ref.name}" for pod in draw.targets]
         expires_at = step.memory(Injection).expires_at = _earliest_end(step) + EXPIRY_MARGIN_SECONDS
         times = {"requested_at": step.now, "expires_at": expires_at}
-        step.request(Inject(**self._subject(step), **times, fault_id=step.label, draw=draw))
+        step.request(Inject(**self._subject(step.namespace), **times, fault_id=step.label, draw=draw))
         step.report("Injecting", "Injecting the fault.")
 
     def _hold(self, step: Step, carriers: list[Known]) -> None:

@@ -1,15 +1,16 @@
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pydantic import Field
 
 from workflows_app.core.checkers.registry import Conditions
-from workflows_app.core.engine.effects import ApplyObjects
+from workflows_app.core.engine.effects import ApplyObjects, Effect
 from workflows_app.core.engine.signals import Outcome, Sighting
 from workflows_app.core.engine.step import Step
 from workflows_app.core.engine.workload import BATCH
-from workflows_app.core.expressions import escape, expressions_in, references, render
+from workflows_app.core.expressions import escape, expressions_in, has_placeholders, references, render
 from workflows_app.core.fields import Duration, Manifest
+from workflows_app.core.intents import OWNING, Intent
 from workflows_app.core.jobs.fleet import Fleet
 from workflows_app.core.jobs.naming import as_job, index_of, job_name
 from workflows_app.core.jobs.verdicts import judge
@@ -65,6 +66,17 @@ class Group(ManyJobs):
         rendered = super().render_source({**source, "group": {**body, "job": None}}, scope)
         rendered["group"]["job"] = _render_all_but_index(body["job"], scope)
         return rendered
+
+    def foreseen_effects(self, namespace: str) -> Iterator[Effect]:
+        job = self.group.job
+        if not has_placeholders([job["apiVersion"], job["kind"], dig(job, "metadata", "namespace")]):
+            yield ApplyObjects(manifests=[job], namespace=namespace)
+
+    @classmethod
+    def intents_as_written(cls, source: Json, namespace: str) -> Iterator[Intent]:
+        kind = [dig(source, "group", "job", field) for field in ("apiVersion", "kind")]
+        if all(isinstance(part, str) for part in kind) and not has_placeholders(kind):
+            yield Intent("create", kind[0], kind[1], namespace, requests=OWNING, detail="one for each job")
 
     def fleet(self, step: Step) -> Fleet:
         return Fleet(step, self.metrics, self.group)

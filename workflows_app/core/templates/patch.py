@@ -1,14 +1,18 @@
+from collections.abc import Iterator
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from workflows_app.core.access.reach import Reach
 from workflows_app.core.engine.effects import Effect, Revert
 from workflows_app.core.engine.signals import Outcome
 from workflows_app.core.engine.state import Phase
 from workflows_app.core.engine.step import Step
 from workflows_app.core.fields import KubernetesJson, Schema
+from workflows_app.core.intents import Intent, on_target
 from workflows_app.core.targets import Target
 from workflows_app.core.templates.base import Nature, Template
+from workflows_app.core.templates.workflow import Safety
 
 
 class PatchBody(Schema):
@@ -33,6 +37,9 @@ class PatchObjects(Effect):
     target: Target
     patch: PatchBody
 
+    def objections(self, reach: Reach, safety: Safety) -> Iterator[str]:
+        return reach.writing(*self.target.place, self.patch.merge)
+
 
 class Patch(Template):
     """Changes objects that exist, and later puts those fields back."""
@@ -43,6 +50,12 @@ class Patch(Template):
 
     def needs_end(self) -> bool:
         return self.patch.restore == "step" and super().needs_end()
+
+    def foreseen_effects(self, namespace: str) -> Iterator[Effect]:
+        yield PatchObjects(target=self.patch.target.within(namespace), patch=self.patch)
+
+    def intents(self, namespace: str) -> Iterator[Intent]:
+        yield on_target("change", self.patch.target, namespace, "patch")
 
     def start(self, step: Step) -> None:
         step.request(PatchObjects(target=self.patch.target.within(step.namespace), patch=self.patch))

@@ -1,10 +1,13 @@
+from collections.abc import Iterator
 from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
+from workflows_app.core.engine.effects import ApplyObjects, Effect
 from workflows_app.core.engine.signals import Outcome, Sighting
 from workflows_app.core.engine.step import Step
 from workflows_app.core.fields import KubernetesJson, Name, Schema
+from workflows_app.core.intents import OWNING, Intent
 from workflows_app.core.objects import Json, dig
 from workflows_app.core.queues.admission import DEFAULT_QUEUE
 from workflows_app.core.queues.gang import Gang
@@ -62,6 +65,15 @@ class QueueJob(ManyJobs):
     """Runs pods that are admitted all together or not at all."""
 
     queue_job: QueueJobBody
+
+    def foreseen_effects(self, namespace: str) -> Iterator[Effect]:
+        specs = [pod_set.template["spec"] for pod_set in self.queue_job.pod_sets]
+        pods = [{"apiVersion": "v1", "kind": "Pod", "spec": spec} for spec in specs]
+        yield ApplyObjects(manifests=pods, namespace=namespace)
+
+    @classmethod
+    def intents_as_written(cls, source: Json, namespace: str) -> Iterator[Intent]:
+        yield Intent("create", "v1", "Pod", namespace, requests=OWNING)
 
     def _gang(self, step: Step) -> Gang:
         return Gang(step, self.queue_job, self.fleet(step))

@@ -1,8 +1,10 @@
+from collections.abc import Iterator
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from workflows_app.core.access.reach import NOT_ALLOWED
+from workflows_app.core.engine.effects import Effect
 from workflows_app.core.engine.signals import Outcome
 from workflows_app.core.engine.state import Phase
 from workflows_app.core.engine.step import Step
@@ -105,6 +107,9 @@ class StatusCheck(Template):
 
     def needs_containers(self) -> bool:
         return self.status_check.probe.needs_containers
+
+    def foreseen_effects(self, namespace: str) -> Iterator[Effect]:
+        yield self.status_check.probe.effect(Occasion(namespace, timeout=0, seed=0))
 
     def start(self, step: Step) -> None:
         step.node.results["probes"] = {

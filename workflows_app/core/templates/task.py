@@ -1,10 +1,11 @@
+from collections.abc import Iterator
 from typing import Self
 
 from pydantic import Field, model_validator
 
 from workflows_app.core import marks
 from workflows_app.core.classifier import JobClass
-from workflows_app.core.engine.effects import Collect, Effect, Interest
+from workflows_app.core.engine.effects import ApplyObjects, Collect, Effect, Interest
 from workflows_app.core.engine.fanout import Fanout
 from workflows_app.core.engine.signals import Outcome, Sighting
 from workflows_app.core.engine.state import JobState, Phase
@@ -12,6 +13,7 @@ from workflows_app.core.engine.step import Step
 from workflows_app.core.engine.workload import Workload
 from workflows_app.core.expressions import holds
 from workflows_app.core.fields import Expression, KubernetesJson, Name, Schema
+from workflows_app.core.intents import OWNING, Intent
 from workflows_app.core.objects import Json, ObjectRef
 from workflows_app.core.templates.base import COMMON_NAMES, Nature, Reference
 from workflows_app.core.templates.parent import Parent
@@ -75,6 +77,14 @@ class Task(Parent):
     def references(self) -> list[Reference]:
         branches = enumerate(self.conditional_branches)
         return [(("conditionalBranches", index, "target"), branch.target) for index, branch in branches]
+
+    def foreseen_effects(self, namespace: str) -> Iterator[Effect]:
+        pod = self.task.pod(ObjectRef("v1", "Pod", namespace, self.name))
+        yield ApplyObjects(manifests=[pod], namespace=namespace)
+
+    @classmethod
+    def intents_as_written(cls, source: Json, namespace: str) -> Iterator[Intent]:
+        yield Intent("create", "v1", "Pod", namespace, requests=OWNING)
 
     def fanout(self, step: Step) -> Fanout:
         return Fanout(step, self.continue_on_failure)

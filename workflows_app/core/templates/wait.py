@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from typing import Literal
 
 from pydantic import Field
@@ -51,6 +52,9 @@ class Wait(Template):
     @property
     def poll_backoff(self) -> Backoff:
         return self.wait.backoff
+
+    def foreseen_effects(self, namespace: str) -> Iterator[Effect]:
+        yield Survey(target=self.wait.target.within(namespace))
 
     def start(self, step: Step) -> None:
         step.watch(Interest.in_target(self.wait.target.within(step.namespace)))
