@@ -205,8 +205,11 @@ def test_an_operator_has_all_of_an_ephemeral_namespace_under_the_labels_of_its_h
 
 
 def test_what_an_admin_ran_gives_an_operator_no_more(server, operator, namespace, elsewhere, kubectl):
-    far = workflow(kept("far", placed_config_map(elsewhere, "far")), name="shop")
+    far = workflow(
+        kept("far", placed_config_map(elsewhere, "far")), name="shop", cron={"schedule": "@every 1000h"}
+    )
     run, route = server.submit(far, namespace).ends("Succeeded"), f"workflows/{namespace}/shop"
+    assert server.http.post("workflows", json={"source": json.dumps(far), "namespace": namespace}).is_success
 
     attempts = [
         operator.http.post(f"runs/{run.id}/rerun"),
@@ -218,7 +221,8 @@ def test_what_an_admin_ran_gives_an_operator_no_more(server, operator, namespace
 
     assert [attempt.status_code for attempt in attempts] == [403] * 5
     assert kubectl("get", "configmap", "far", f"--namespace={elsewhere}")
-    assert server.http.get(route).json()["revision"] == 1
+    left = server.http.get(route).json()
+    assert (left["revision"], left["cron"]["storedBy"]) == (1, "tester")
     assert server.http.delete(route).status_code == 202
 
 

@@ -58,10 +58,14 @@ def open_session(request: HttpRequest, identity: Token | User) -> None:
     auditing.note(request, actor=identity.name, via=Caller.of(identity).via)
 
 
-def principal_of(request: Request) -> Principal:
+def signed_in(request: Request) -> Caller:
     caller: Any = request.user
-    principal: Principal = caller.principal
-    return principal
+    assert isinstance(caller, Caller)
+    return caller
+
+
+def principal_of(request: Request) -> Principal:
+    return signed_in(request).principal
 
 
 def caller_of(request: Request) -> str:

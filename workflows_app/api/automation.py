@@ -4,7 +4,7 @@ from typing import Any, Literal
 from uuid import UUID
 
 from django.http import HttpResponse
-from django.urls import URLPattern, path
+from django.urls import path
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
@@ -123,4 +123,3 @@ routes = [
     path("docs", reference.serve),
     path("docs/<str:name>", reference.serve),
 ]
-root_routes: list[URLPattern] = []

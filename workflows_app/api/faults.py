@@ -11,7 +11,8 @@ from rest_framework.views import APIView
 from workflows_app.api.authentication import caller_of, principal_of
 from workflows_app.api.permissions import AnyoneReads
 from workflows_app.api.requests import Input, Text, body_as
-from workflows_app.api.runs import FILE_BODY, FILE_QUERY, replies, submitted
+from workflows_app.api.runs import replies
+from workflows_app.api.submissions import FILE_BODY, FILE_QUERY, submitted
 from workflows_app.services import forecast, halting
 from workflows_app.services.views import Moment, View
 

@@ -1,6 +1,6 @@
 """Signing a browser in and out."""
 
-from typing import Any, Self
+from typing import Self
 
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.middleware.csrf import get_token
@@ -13,7 +13,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from workflows_app.api import auditing
-from workflows_app.api.authentication import UNKNOWN_TOKEN, Caller, Credentials, identify, open_session
+from workflows_app.api.authentication import UNKNOWN_TOKEN, Credentials, identify, open_session, signed_in
 from workflows_app.api.requests import Input, Password, Text, body_as
 from workflows_app.api.runs import replies
 from workflows_app.config import access
@@ -57,12 +57,6 @@ class PasswordChange(Input):
     new: Password
 
 
-def _caller(request: Request) -> Caller:
-    caller: Any = request.user
-    assert isinstance(caller, Caller)
-    return caller
-
-
 @require_GET
 def follow_link(request: HttpRequest) -> HttpResponse:
     if token := tokens.redeem_link(request.GET.get("code", "")):
@@ -79,7 +73,7 @@ class Session(APIView):
 
     @extend_schema(operation_id="getSession", responses=replies(200, SessionView))
     def get(self, request: Request) -> Response:
-        cluster, caller = runtime.current().cluster, _caller(request)
+        cluster, caller = runtime.current().cluster, signed_in(request)
         who = {"user": caller.principal.name, "via": caller.via, "roles": caller.principal.roles}
         return Response(SessionView.show({**who, "context": cluster.context, "namespace": cluster.namespace}))
 
@@ -95,7 +89,7 @@ class OwnPassword(APIView):
     @extend_schema(operation_id="changePassword", request=PasswordChange, responses=replies(204, None))
     def put(self, request: Request) -> Response:
         """Ends the user's other sessions."""
-        given, caller = body_as(PasswordChange, request), _caller(request)
+        given, caller = body_as(PasswordChange, request), signed_in(request)
         if caller.via != "password":
             raise WrongState("Only someone who signed in with a password can change it.")
         try:

@@ -55,7 +55,6 @@ _v1: list[URLPattern | URLResolver] = [
 urlpatterns = [
     re_path(r"\x00", pages.no_such_route),  # PostgreSQL cannot even search for it
     path("api/v1/", include(_v1)),
-    *automation.root_routes,
     *operations.root_routes,
     path("healthz", pages.health),
     path("signin", session.follow_link),

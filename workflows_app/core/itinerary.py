@@ -68,7 +68,7 @@ def stops(plan: Plan, namespace: str) -> Iterator[Stop]:
             continue
         seen.add((name, bool(ephemeral)))
         if source.get("ephemeralNamespace"):
-            namespace = marks.derived_name(name, "new")
+            namespace = marks.stand_in_namespace(name)
             ephemeral |= {namespace}
         template = None
         with suppress(ValidationError):

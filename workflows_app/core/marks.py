@@ -30,6 +30,11 @@ def derived_name(stem: str, suffix: str) -> str:
     return f"{cleaned or 'step'}-{suffix}"
 
 
+def stand_in_namespace(stem: str) -> str:
+    """What an ephemeral namespace is called in the checks before there is a run."""
+    return derived_name(stem, "new")
+
+
 def _identity_hash(manifest: Json) -> str:
     return hashlib.sha256(ObjectRef.of(manifest).identity.encode()).hexdigest()[:32]
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 Json = dict[str, Any]
+NAMESPACE_PATTERN = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 
 
 def group_of(api_version: str) -> str:

@@ -21,6 +21,8 @@ from workflows_app.models import ManagedResource, Run
 from workflows_app.models.keeper import UNSETTLED
 from workflows_app.services import runtime
 from workflows_app.services.effects.context import Context, EffectFailed
+from workflows_app.services.errors import NotAllowed
+from workflows_app.services.plans import redactor_for
 
 
 def _home_of(run: Run | None, namespace: str) -> str:
@@ -113,6 +115,11 @@ def refusals(plan: Plan, name: str, namespace: str, home: str, by: Principal) ->
     if not all(may_delete(reach, entry) for entry in kept.only("api_version", "kind", "namespace")):
         found.append(f"The workflow {name} keeps objects that {by.name} may not change; ask an admin.")
     return list(dict.fromkeys(found))
+
+
+def check_submission(plan: Plan, name: str, namespace: str, home: str, by: Principal) -> None:
+    if found := refusals(plan, name, namespace, home, by):
+        raise NotAllowed(redactor_for(plan).text("\n".join(found)))
 
 
 def may_delete(reach: Reach, entry: ManagedResource) -> bool:

@@ -120,7 +120,7 @@ def forecast(
         preflight.plan_for(definition, bind(definition, parameters)),
         submit.home_for(definition, namespace),
     )
-    own = marks.derived_name(definition.name, "new") if plan.spec.ephemeral_namespace else home
+    own = marks.stand_in_namespace(definition.name) if plan.spec.ephemeral_namespace else home
     problems, actions, warnings = confinement.refusals(plan, definition.name, own, home, by), [], []
     # Looking any further would tell of what is out of their reach.
     if not problems:

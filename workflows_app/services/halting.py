@@ -25,6 +25,11 @@ def refusal() -> str:
     return f"{halt['by']} halted pullcord at {since}{because}; `pullcord halt --release` allows runs again."
 
 
+def require_released() -> None:
+    if halted := refusal():
+        raise WrongState(halted)
+
+
 def enforce() -> None:
     """The sweep calls this too, in case the process that halted died half-way."""
     if halt := current():

@@ -13,11 +13,14 @@ from workflows_app.core.templates.workflow import Definition
 from workflows_app.models import Revision
 
 
+def definition_of(revision: Revision) -> Definition:
+    return Definition(revision.workflow.name, revision.workflow.namespace, revision.spec)
+
+
 @lru_cache(maxsize=256)
 def plan_of(revision_id: int) -> Plan:
     revision = Revision.objects.select_related("workflow").get(pk=revision_id)
-    definition = Definition(revision.workflow.name, revision.workflow.namespace, revision.spec)
-    return Plan(definition, revision.parameters, config.TUNING)
+    return Plan(definition_of(revision), revision.parameters, config.TUNING)
 
 
 def _secrets(spec: Json, params: Json) -> Iterator[str]:

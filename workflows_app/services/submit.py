@@ -15,7 +15,7 @@ from workflows_app.core import marks
 from workflows_app.core.access.principal import Principal
 from workflows_app.core.engine.plan import Plan
 from workflows_app.core.language.parameters import bind
-from workflows_app.core.objects import Json
+from workflows_app.core.objects import NAMESPACE_PATTERN, Json
 from workflows_app.core.redaction import MASK
 from workflows_app.core.templates.workflow import Definition
 from workflows_app.models import ResourceTracker, Revision, Run, Workflow
@@ -23,11 +23,9 @@ from workflows_app.models.faults import LockClaim
 from workflows_app.services import broker, capacity, confinement, events, halting, preflight, runtime
 from workflows_app.services.database import lock_installation, writing
 from workflows_app.services.digests import keyed_digest
-from workflows_app.services.errors import BadRequest, NotAllowed, WrongState
+from workflows_app.services.errors import BadRequest, WrongState
 from workflows_app.services.plans import plan_of, redactor_for
 from workflows_app.services.presence import announce_presence
-
-_NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
 
 def revision_for(definition: Definition, namespace: str, params: Json) -> Revision:
@@ -52,8 +50,7 @@ def start(
     own_namespace = (
         marks.derived_name(definition.name, marks.short_id(str(run_id))) if ephemeral else namespace
     )
-    if refusals := confinement.refusals(plan, definition.name, own_namespace, namespace, by):
-        raise NotAllowed(redactor_for(plan).text("\n".join(refusals)))
+    confinement.check_submission(plan, definition.name, own_namespace, namespace, by)
     if checked:
         preflight.check(plan, own_namespace, namespace)
     if driver.one_shot:
@@ -63,8 +60,7 @@ def start(
         lock_installation()
         if key and (earlier := Run.objects.filter(idempotency_key=key).first()):
             return earlier
-        if halted := halting.refusal():
-            raise WrongState(halted)
+        halting.require_released()
         if checked:  # what only removes things is never refused
             capacity.require_room()
         revision = revision_for(definition, namespace, params)
@@ -107,7 +103,7 @@ def shown_parameters(plan: Plan) -> Json:
 
 def home_for(definition: Definition, namespace: str | None) -> str:
     namespace = namespace or definition.namespace or runtime.current().cluster.namespace
-    if not _NAMESPACE.fullmatch(namespace):
+    if not re.fullmatch(NAMESPACE_PATTERN, namespace):
         raise BadRequest(
             f"{namespace[:80]!r} cannot be a namespace: use up to 63 small letters, digits and '-'."
         )

@@ -21,11 +21,11 @@ from workflows_app.core.redaction import MASK, without_secret_values
 from workflows_app.core.templates.workflow import Definition
 from workflows_app.models import ManagedResource, ResourceTracker, Revision, Run, Workflow
 from workflows_app.models.automation import CronSchedule
-from workflows_app.services import confinement, preflight, submit
+from workflows_app.services import confinement, halting, preflight, submit
 from workflows_app.services.automation import schedules
 from workflows_app.services.database import lock_installation, writing
-from workflows_app.services.errors import Missing, NotAllowed, WrongState
-from workflows_app.services.plans import plan_of, redactor_for, redactor_of
+from workflows_app.services.errors import Missing, WrongState
+from workflows_app.services.plans import definition_of, plan_of, redactor_of
 
 _REMOVAL = {"entry": "delete", "templates": [{"name": "delete", "templateType": "Suspend", "deadline": 0}]}
 # No file can declare this parameter, so no file can be this revision.
@@ -115,15 +115,10 @@ def runs_of(workflow: Workflow) -> QuerySet[Run]:
     return Run.objects.filter(revision__workflow=workflow).order_by("-created_at")
 
 
-def definition_of(revision: Revision) -> Definition:
-    return Definition(revision.workflow.name, revision.workflow.namespace, revision.spec)
-
-
 def _check_it_could_run(plan: Plan, name: str, home: str, by: Principal) -> None:
     """Better now than at the first slot, when nobody is looking."""
-    own = marks.derived_name(name, "new") if plan.spec.ephemeral_namespace else home
-    if refusals := confinement.refusals(plan, name, own, home, by):
-        raise NotAllowed(redactor_for(plan).text("\n".join(refusals)))
+    own = marks.stand_in_namespace(name) if plan.spec.ephemeral_namespace else home
+    confinement.check_submission(plan, name, own, home, by)
     preflight.check(plan, own, home)
 
 
@@ -175,12 +170,16 @@ def delete(workflow: Workflow, by: Principal) -> Run:
     if busy := runs_of(workflow).filter(active=True).first():
         raise WrongState(f"Run {busy.id} of this workflow is still active: abort it first.")
     definition = Definition(workflow.name, workflow.namespace, _REMOVAL)
+    # A deletion that is refused must leave the schedule alone.
+    plan, home = preflight.plan_for(definition, _REMOVAL_PARAMETERS), workflow.namespace
+    confinement.check_submission(plan, workflow.name, home, home, by)
+    halting.require_released()
     with writing():
         lock_installation()
-        removal = submit.revision_for(definition, workflow.namespace, _REMOVAL_PARAMETERS)
+        removal = submit.revision_for(definition, home, _REMOVAL_PARAMETERS)
         Revision.objects.filter(pk=removal.pk).update(removes=True)
         schedules.replace(removal, None)
-    return submit.start(definition, _REMOVAL_PARAMETERS, workflow.namespace, by, None, checked=False)
+    return submit.start(definition, _REMOVAL_PARAMETERS, home, by, None, checked=False)
 
 
 def shown_parameters(revision: Revision) -> Json:

@@ -6,10 +6,11 @@ from enum import StrEnum
 
 from pydantic import ConfigDict
 
+from workflows_app.core.objects import NAMESPACE_PATTERN
 from workflows_app.core.records import Record
 
 EVERYWHERE = "*"
-_SCOPE = re.compile(r"\*|[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+_SCOPE = re.compile(rf"\*|{NAMESPACE_PATTERN}")
 
 
 class Role(StrEnum):

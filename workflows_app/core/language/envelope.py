@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from workflows_app.core.fields import Name, Schema
+from workflows_app.core.objects import NAMESPACE_PATTERN
 
 API_VERSION = "pullcord.dev/v1"
 
@@ -12,7 +13,7 @@ API_VERSION = "pullcord.dev/v1"
 class Metadata(Schema):
     name: Name
     """Runs, revisions and baselines are grouped by it."""
-    namespace: Annotated[str, Field(pattern=r"^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$")] | None = None
+    namespace: Annotated[str, Field(pattern=f"^{NAMESPACE_PATTERN}$")] | None = None
     """Where it runs, unless the command or the request says otherwise."""
     labels: dict[str, str] = Field(default_factory=dict)
     annotations: dict[str, str] = Field(default_factory=dict)

@@ -22,6 +22,7 @@ from workflows_app.services.automation.schedules import has_credentials
 from workflows_app.services.database import surviving_errors, writing
 from workflows_app.services.digests import keyed_digest
 from workflows_app.services.errors import NotAllowed, Refusal, WrongState
+from workflows_app.services.plans import definition_of
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +66,7 @@ def _start(schedule: CronSchedule, slot: float, now: float) -> Run:
     by = _actor(schedule)
     _make_room(schedule, slot, key, by)
     revision = schedule.revision
-    definition, namespace = workflows.definition_of(revision), schedule.workflow.namespace
+    definition, namespace = definition_of(revision), schedule.workflow.namespace
     run = submit.start(definition, revision.parameters, namespace, by, key)
     if not CronSchedule.objects.filter(workflow_id=schedule.workflow_id).exists():
         _abort(run, by, "Its schedule was removed while it was being started.")

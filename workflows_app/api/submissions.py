@@ -1,0 +1,90 @@
+"""Reads a workflow from a request, for the routes that run, check, plan or store one."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from drf_spectacular.utils import OpenApiParameter
+from pydantic import Field
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from workflows_app import config
+from workflows_app.api import auditing
+from workflows_app.api.authentication import caller_of, principal_of
+from workflows_app.api.permissions import require
+from workflows_app.api.requests import Input, Text, raw_body
+from workflows_app.core.access.principal import Role
+from workflows_app.core.comparison import Baseline
+from workflows_app.core.language import loader
+from workflows_app.core.templates.workflow import Definition
+from workflows_app.models import Run
+from workflows_app.services import runtime, submit, workflows
+from workflows_app.services.errors import BadRequest, NotAllowed
+from workflows_app.services.plans import definition_of, plan_of
+from workflows_app.services.views import show_run
+
+
+class Submission(Input):
+    source: str = ""
+    """The text of a workflow file."""
+    workflow: Text | None = None
+    """Instead of `source`: a stored workflow, whose head revision is run."""
+    namespace: Text | None = None
+    parameters: dict[str, Any] = Field(default_factory=dict)
+    baseline: str | Baseline | None = None
+    """An earlier run's id, or its metrics. A regression against it fails the run."""
+
+
+def _submission(request: Request) -> tuple[bytes | str, Submission]:
+    """The body is the file itself, or JSON that wraps it."""
+    source: bytes | str = raw_body(request)
+    wrapper = None
+    with suppress(ValueError, RecursionError):
+        wrapper = json.loads(source) if "json" in (request.content_type or "") else None
+    submission = Submission(source="")
+    if isinstance(wrapper, dict) and "kind" not in wrapper:
+        submission = Submission.model_validate(wrapper)
+        source = submission.source
+    submission.namespace = request.query_params.get("namespace") or submission.namespace
+    submission.baseline = request.query_params.get("baseline") or submission.baseline
+    for assignment in request.query_params.getlist("p"):
+        name, is_assignment, value = assignment.partition("=")
+        if not is_assignment:
+            raise BadRequest("Each p must look like name=value.")
+        submission.parameters[name] = value
+    return source, submission
+
+
+def submitted(request: Request) -> tuple[Definition, Submission]:
+    """What is to be run, planned or stored, and in which namespace. The caller must be an operator there."""
+    source, submission = _submission(request)
+    if submission.namespace:
+        require(request, Role.OPERATOR, submission.namespace)
+    elif not principal_of(request).namespaces(Role.OPERATOR):
+        raise NotAllowed(f"This needs the role operator, which {caller_of(request)} has in no namespace.")
+    if submission.workflow is None:
+        definition = loader.load(source, "workflow", config.TUNING.limits)
+        submission.namespace = submit.home_for(definition, submission.namespace)
+        auditing.note(request, target=definition.name)
+        require(request, Role.OPERATOR, submission.namespace)
+        return definition, submission
+    if submission.source:
+        raise BadRequest("Give either source or workflow.")
+    submission.namespace = submission.namespace or runtime.current().cluster.namespace
+    auditing.note(request, target=submission.workflow)
+    require(request, Role.OPERATOR, submission.namespace)
+    head = workflows.head_of(workflows.find(submission.namespace, submission.workflow))
+    submission.parameters = {**plan_of(head.pk).params, **submission.parameters}
+    return definition_of(head), submission
+
+
+def created(run: Run) -> Response:
+    return Response(show_run(run), status=201, headers={"Location": f"/api/v1/runs/{run.id}"})
+
+
+FILE_BODY = {"application/json": Submission, "application/yaml": str}
+FILE_QUERY = [
+    OpenApiParameter("namespace", str),
+    OpenApiParameter("p", str, many=True, description="A parameter, as name=value."),
+]
