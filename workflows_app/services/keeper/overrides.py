@@ -11,6 +11,7 @@ from workflows_app.services import broker, events
 from workflows_app.services.database import locked_run, writing
 from workflows_app.services.errors import WrongState
 from workflows_app.services.keeper.receipt import publish_progress
+from workflows_app.services.plans import redactor_of
 
 _STUCK = (Settlement.BLOCKED, Settlement.UNVERIFIED)
 
@@ -44,8 +45,9 @@ def abandon(run_id: UUID, by: str, kind: str, name: str, namespace: str | None, 
         ]
         if not entries:
             raise WrongState(f"The receipt has no blocked or unverified entry for {kind} {name}.")
+        reason = redactor_of(run.revision_id).text(reason)
+        because = f": {reason}" if reason else ""
         for entry in entries:
-            because = f": {reason}" if reason else ""
             entry.outcome, entry.message = (
                 Settlement.ABANDONED,
                 f"Abandoned by {by}{because}. {entry.message}",
