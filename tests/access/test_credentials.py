@@ -115,7 +115,7 @@ def test_failures_that_another_process_saw_throttle_their_address_for_a_while(se
     fail = """if True:
         import django; django.setup()
         from workflows_app.models.access import SignInAttempt
-        from workflows_app.services import throttling
+        from workflows_app.services.access import throttling
         for address in ("127.0.0.8", "127.0.0.9"):
             for number in range(50):
                 throttling.admit(f"{address} {number}", address)

@@ -19,8 +19,8 @@ from workflows_app.core.access.principal import Principal, Roles, check_scopes, 
 from workflows_app.core.fields import Duration
 from workflows_app.core.objects import Json
 from workflows_app.models.access import AuditEntry, User
-from workflows_app.services import tokens, users
-from workflows_app.services.audit import Outcome, Via
+from workflows_app.services.access import tokens, users
+from workflows_app.services.access.audit import Outcome, Via
 from workflows_app.services.views import Moment, View
 
 

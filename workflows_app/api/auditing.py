@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from rest_framework.request import Request
 
 from workflows_app.api.headers import View
-from workflows_app.services import audit
+from workflows_app.services.access import audit
 
 _NOTES = "pullcord.audit"
 _DENIALS = (401, 403, 429)

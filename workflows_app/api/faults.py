@@ -13,7 +13,8 @@ from workflows_app.api.permissions import AnyoneReads
 from workflows_app.api.requests import Input, Text, body_as
 from workflows_app.api.runs import replies
 from workflows_app.api.submissions import FILE_BODY, FILE_QUERY, submitted
-from workflows_app.services import forecast, halting
+from workflows_app.services import halting
+from workflows_app.services.planning import forecast
 from workflows_app.services.views import Moment, View
 
 

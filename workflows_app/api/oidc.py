@@ -13,7 +13,7 @@ from workflows_app.api import auditing
 from workflows_app.api.authentication import identify, open_session
 from workflows_app.api.problems import problem
 from workflows_app.config import access
-from workflows_app.services import users
+from workflows_app.services.access import users
 
 log = logging.getLogger(__name__)
 CALLBACK = "signin/oidc/callback"

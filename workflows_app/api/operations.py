@@ -13,7 +13,7 @@ from rest_framework.views import APIView
 
 from workflows_app.api.runs import replies
 from workflows_app.models import Installation
-from workflows_app.services import metrics, status
+from workflows_app.services.health import metrics, status
 
 
 class Status(APIView):

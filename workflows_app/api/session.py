@@ -19,8 +19,9 @@ from workflows_app.api.runs import replies
 from workflows_app.config import access
 from workflows_app.core.access.principal import Roles
 from workflows_app.models.access import User
-from workflows_app.services import runtime, tokens, users
-from workflows_app.services.audit import Via
+from workflows_app.services import runtime
+from workflows_app.services.access import tokens, users
+from workflows_app.services.access.audit import Via
 from workflows_app.services.errors import NotAllowed, NotSignedIn, WrongState
 from workflows_app.services.views import View
 

@@ -53,7 +53,7 @@ class Client:
 
         from django.core.handlers.wsgi import WSGIHandler
 
-        from workflows_app.services.tokens import LOCAL_USER
+        from workflows_app.services.access.tokens import LOCAL_USER
 
         handler, user = WSGIHandler(), local_user()
 

@@ -35,7 +35,7 @@ def _from_here(namespace: str | None, context: str | None) -> list[Json]:
     from workflows_app.cli.cluster_choice import use_cluster
 
     startup.set_up_django()
-    from workflows_app.services import diagnosis
+    from workflows_app.services.health import diagnosis
 
     use_cluster(context, sandbox=False)
     return [finding._asdict() for finding in diagnosis.examine(namespace)]

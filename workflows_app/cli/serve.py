@@ -137,7 +137,9 @@ def serve(
         from workflows_app import config
         from workflows_app.cli.client import local_user
         from workflows_app.cli.demo import start_examples
-        from workflows_app.services import heartbeat, runtime, tokens
+        from workflows_app.services import runtime
+        from workflows_app.services.access import tokens
+        from workflows_app.services.health import heartbeat
 
         shared = bool(config.PUBLIC_URL) or not ip_address(listener.getsockname()[0]).is_loopback
         with startup.on_cluster(context, one_shot=False, sandbox=sandbox or demo, node=node, shared=shared):
@@ -181,7 +183,7 @@ def _production_role(context: str | None) -> Iterator[_Signals]:
 
 @contextmanager
 def _beating_as(role: str) -> Iterator[None]:
-    from workflows_app.services import heartbeat
+    from workflows_app.services.health import heartbeat
 
     with heartbeat.beating(heartbeat.ProcessRole(role)):
         yield

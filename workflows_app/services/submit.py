@@ -20,10 +20,11 @@ from workflows_app.core.redaction import MASK
 from workflows_app.core.templates.workflow import Definition
 from workflows_app.models import ResourceTracker, Revision, Run, Workflow
 from workflows_app.models.faults import LockClaim
-from workflows_app.services import broker, capacity, confinement, events, halting, preflight, runtime
+from workflows_app.services import broker, capacity, confinement, events, halting, runtime
 from workflows_app.services.database import lock_installation, writing
 from workflows_app.services.digests import keyed_digest
 from workflows_app.services.errors import BadRequest, WrongState
+from workflows_app.services.planning import preflight
 from workflows_app.services.plans import plan_of, redactor_for
 from workflows_app.services.presence import announce_presence
 

@@ -21,10 +21,11 @@ from workflows_app.core.redaction import MASK, without_secret_values
 from workflows_app.core.templates.workflow import Definition
 from workflows_app.models import ManagedResource, ResourceTracker, Revision, Run, Workflow
 from workflows_app.models.automation import CronSchedule
-from workflows_app.services import confinement, halting, preflight, submit
+from workflows_app.services import confinement, halting, submit
 from workflows_app.services.automation import schedules
 from workflows_app.services.database import lock_installation, writing
 from workflows_app.services.errors import Missing, WrongState
+from workflows_app.services.planning import preflight
 from workflows_app.services.plans import definition_of, plan_of, redactor_of
 
 _REMOVAL = {"entry": "delete", "templates": [{"name": "delete", "templateType": "Suspend", "deadline": 0}]}

@@ -11,7 +11,8 @@ from workflows_app.core.access.reach import NOT_ALLOWED
 from workflows_app.core.backoff import Backoff
 from workflows_app.core.webhooks import Webhook
 from workflows_app.models.automation import Delivery, DeliveryState
-from workflows_app.services import requests, runtime, shutdown
+from workflows_app.services import runtime, shutdown
+from workflows_app.services.calling import requests
 from workflows_app.services.database import writing
 from workflows_app.services.effects.context import EffectFailed
 

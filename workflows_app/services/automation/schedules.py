@@ -8,7 +8,8 @@ from workflows_app.core.timetable import next_slot
 from workflows_app.models import Revision
 from workflows_app.models.access import User
 from workflows_app.models.automation import CronSchedule
-from workflows_app.services import runtime, tokens
+from workflows_app.services import runtime
+from workflows_app.services.access import tokens
 
 
 def has_credentials(who: Principal) -> bool:

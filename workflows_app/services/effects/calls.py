@@ -11,7 +11,8 @@ from workflows_app.core.probes.http import Fetch
 from workflows_app.core.records import Record
 from workflows_app.core.templates.call import ChoosePods, MakeCall
 from workflows_app.models import Change, Settlement
-from workflows_app.services import commands, confinement, requests
+from workflows_app.services import confinement
+from workflows_app.services.calling import commands, requests
 from workflows_app.services.concurrency import attempt_each, raise_first
 from workflows_app.services.effects.context import Context, EffectFailed
 from workflows_app.services.effects.registry import Undone, performs, undoes

@@ -16,8 +16,8 @@ from workflows_app.core.templates.base import Template
 from workflows_app.core.templates.workflow import Definition
 from workflows_app.services import runtime
 from workflows_app.services.errors import CannotRunHere
+from workflows_app.services.planning.readiness import Readiness
 from workflows_app.services.plans import redactor_for, redactor_with
-from workflows_app.services.readiness import Readiness
 
 
 def plan_for(definition: Definition, params: Json) -> Plan:

@@ -5,8 +5,8 @@ from collections import Counter
 from typing import Literal
 
 from workflows_app.models.installation import Heartbeat
-from workflows_app.services import heartbeat
-from workflows_app.services.heartbeat import ProcessRole
+from workflows_app.services.health import heartbeat
+from workflows_app.services.health.heartbeat import ProcessRole
 from workflows_app.services.views import View
 
 PartName = Literal["database", "workers", "watchers", "broker", "cluster"]

@@ -16,7 +16,8 @@ from workflows_app.core.engine.effects import Lane
 from workflows_app.core.engine.state import OPEN_PHASES, CleanupState
 from workflows_app.models import EffectRow, Run
 from workflows_app.models.runs import CHAOS_MESH
-from workflows_app.services import halting, status
+from workflows_app.services import halting
+from workflows_app.services.health import status
 
 # Anyone may ask, so asking often must not load the database.
 _FRESH_SECONDS = 2

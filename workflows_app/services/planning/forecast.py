@@ -18,11 +18,12 @@ from workflows_app.core.objects import Json, ObjectRef
 from workflows_app.core.selection import namespaces_to_search
 from workflows_app.core.templates.fault import FaultTemplate
 from workflows_app.core.templates.workflow import Definition
-from workflows_app.services import confinement, halting, preflight, runtime, submit
+from workflows_app.services import confinement, halting, runtime, submit
 from workflows_app.services.effects.context import EffectFailed
 from workflows_app.services.faults import targets
+from workflows_app.services.planning import preflight
+from workflows_app.services.planning.readiness import Readiness, method_at
 from workflows_app.services.plans import redactor_for
-from workflows_app.services.readiness import Readiness, method_at
 from workflows_app.services.views import View
 
 

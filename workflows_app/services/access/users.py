@@ -14,7 +14,7 @@ from django.db import IntegrityError
 from workflows_app.config.access import Oidc
 from workflows_app.core.access.principal import Roles, strongest
 from workflows_app.models.access import User
-from workflows_app.services import throttling
+from workflows_app.services.access import throttling
 from workflows_app.services.database import lock_installation, writing
 from workflows_app.services.errors import BadRequest, Missing, NotAllowed, NotSignedIn, WrongState
 

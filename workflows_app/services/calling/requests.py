@@ -21,8 +21,8 @@ from workflows_app.core.actions import HttpRequest, ServiceAddress, service_name
 from workflows_app.core.durations import format_duration
 from workflows_app.core.objects import Json, ObjectRef, dig
 from workflows_app.services import runtime
+from workflows_app.services.calling.outbound import Guard, proxy_for, send_directly
 from workflows_app.services.effects.context import EffectFailed, called_off
-from workflows_app.services.outbound import Guard, proxy_for, send_directly
 
 Result = TypeVar("Result")
 

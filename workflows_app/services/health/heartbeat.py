@@ -11,8 +11,9 @@ from django.db import Error as DatabaseError
 
 from workflows_app import config
 from workflows_app.models.installation import Heartbeat
-from workflows_app.services import database, leases, reachability, runtime, vitals
+from workflows_app.services import database, leases, runtime, vitals
 from workflows_app.services.database import surviving_errors, writing
+from workflows_app.services.health import reachability
 
 log = logging.getLogger(__name__)
 _BEAT_SECONDS = min(2, config.LEASE_SECONDS / 3)

@@ -10,8 +10,9 @@ from workflows_app import config, environment
 from workflows_app.cluster.access import Permission, is_allowed
 from workflows_app.cluster.errors import ClusterError
 from workflows_app.models import Run
-from workflows_app.services import database, halting, reachability, runtime, status
+from workflows_app.services import database, halting, runtime
 from workflows_app.services.concurrency import attempt_each, raise_first
+from workflows_app.services.health import reachability, status
 
 
 class Finding(NamedTuple):

@@ -1,0 +1,1 @@
+"""Users, tokens, sign-in limits and the audit log."""

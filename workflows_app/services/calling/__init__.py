@@ -1,0 +1,1 @@
+"""Sends HTTP requests and runs commands in pods, for calls, probes and webhooks."""

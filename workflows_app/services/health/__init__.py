@@ -1,0 +1,1 @@
+"""Whether the parts of the installation are there: status, metrics and `doctor`."""
