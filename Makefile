@@ -33,7 +33,7 @@ demo: .venv/installed $(DASHBOARD)
 	$(BIN)/pullcord serve --demo $(if $(NODE),--node $(NODE)) $(if $(PORT),--port $(PORT))
 
 test: lint $(DASHBOARD)
-	@.ci/install-packages postgresql redis-server chromium prometheus $(NODE_PACKAGES)
+	@.ci/install-packages postgresql redis-server chromium prometheus curl jq $(NODE_PACKAGES)
 ifeq ($(ARGS),)
 	$(PYTEST) -m alone
 	$(PYTEST) -m "not alone" --numprocesses 3 --dist worksteal

@@ -1,0 +1,118 @@
+"""Every command in the manual is checked against the real parser, and its two walk-throughs are run."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+
+from tests.manual.pages import PAGES, ROOT, blocks, prose
+from tests.support.kube import leftovers
+from workflows_app.cli.main import app
+
+CLI = typer.main.get_command(app)
+TARGETS = re.search(r"(?m)^\.PHONY: (.*)", (ROOT / "Makefile").read_text())[1].split()
+
+
+def commands_in(page):
+    scripts = [script.replace("\\\n", " ") for _, script in [*blocks(page, "sh"), *blocks(page, "yaml")]]
+    lines = [*"\n".join(scripts).splitlines(), *re.findall(r"`((?:pullcord|make) [^`]+)`", prose(page))]
+    start = r"(?:^ *(?:- )?|\$\(|exec |-- )"
+    return [found for line in lines for found in re.findall(rf"{start}((?:pullcord|make) [^|>#&)$]+)", line)]
+
+
+def mistakes_in(line):
+    program, *words = shlex.split(re.sub(r"[\[\]…]|\\$|\"$", "", line.strip()))
+    if program == "make":
+        return [word for word in words if "=" not in word and word not in TARGETS]
+    command = CLI
+    while (
+        words
+        and hasattr(command, "commands")
+        and words[0] not in ("COMMAND", "--help")
+        and words[0][0] != "-"
+    ):
+        if words[0] not in command.commands:
+            return [words[0]]
+        command = command.commands[words.pop(0)]
+    known = {
+        "--help",
+        *(name for option in command.params for name in (*option.opts, *option.secondary_opts)),
+    }
+    unknown = [word for word in words if re.match("--?[a-z]", word) and word.partition("=")[0] not in known]
+    return unknown + [word for word in words if word.startswith("examples/") and not (ROOT / word).exists()]
+
+
+@pytest.mark.parametrize(
+    ("line", "mistake"),
+    [
+        ("pullcord launch a.yaml", "launch"),
+        ("pullcord token make", "make"),
+        ("pullcord run a.yaml --dry", "--dry"),
+        ("pullcord run examples/absent.yaml", "examples/absent.yaml"),
+        ("make everything", "everything"),
+    ],
+)
+def test_a_wrong_command_is_noticed(line, mistake):
+    assert mistakes_in(line) == [mistake]
+
+
+def test_the_commands_are_found():
+    assert sum(len(commands_in(page)) for page in PAGES) > 100
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_its_commands_exist_and_its_scripts_parse(page):
+    assert {line: wrong for line in commands_in(page) if (wrong := mistakes_in(line))} == {}
+    for place, script in blocks(page, "sh"):
+        assert subprocess.run(["bash", "-n"], input=script, text=True).returncode == 0, place
+
+
+@pytest.fixture
+def shell(pullcord, namespace):
+    """Runs a script in the installation's folder, and gives its exit code and output."""
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    settings = {"PATH": path, "PYTHONPATH": str(ROOT), "PULLCORD_DEFAULT_NAMESPACE": namespace}
+
+    def run(script):
+        return subprocess.run(
+            ["bash", "-ec", script],
+            cwd=pullcord.folder,
+            env=os.environ | pullcord.settings | settings | {"NO_PROXY": "127.0.0.1"},
+            capture_output=True,
+            text=True,
+            timeout=180,
+        )
+
+    return run
+
+
+def test_the_tutorial(shell, pullcord, kubectl):
+    page = ROOT / "docs/tutorial.md"
+    ((_, source),) = blocks(page, "yaml")
+    (pullcord.folder / "shop.yaml").write_text(source)
+    # The others install, or wait for a person; the tests of installations and of the demo cover those.
+    _, passing, failing, reading, *_ = (script for _, script in blocks(page, "sh"))
+
+    passed, failed, read = map(shell, (passing, failing, reading))
+
+    assert (passed.returncode, failed.returncode, read.returncode) == (0, 1, 0), (passed, failed, read)
+    assert "StatusCheckFailed" in (pullcord.folder / "report.html").read_text()
+    assert re.search(r"deleted +Namespace|Namespace.* deleted", read.stdout), read.stdout
+    assert leftovers(kubectl) == []
+
+
+def test_the_api_by_curl(shell, server, namespace):
+    opening, *later = (script for _, script in blocks(ROOT / "docs/api.md", "sh"))
+    connect = f'API={server.url}/api/v1\nAUTH="Authorization: Bearer {server.token}"\nset -o pipefail\n'
+    requests = opening.partition("\n\n")[2].replace("namespace=default", f"namespace={namespace}")
+
+    done = shell(connect + requests.replace("@examples", f"@{ROOT}/examples") + "".join(later))
+
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.startswith('"Succeeded"\ntrue\n')
+    assert done.stdout.endswith('"run","Succeeded"]\n')
