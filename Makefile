@@ -1,7 +1,7 @@
 # Every target does its own set-up, given Python 3.11+ and Node 20+.
 #
 #   make demo [NODE=real] [PORT=8000]     the dashboard, on a private Kubernetes, with examples running
-#   make test [NODE=real] [ARGS="-k x"]   static checks, then the tests
+#   make test [NODE=real] [ARGS="-k x"]   static checks and tests
 #   make lint                             static checks only
 #   make bench [NODE=real] [ARGS=serial]  benchmarks
 #   make torture [RUNS=200] [SEED=1]      mixed runs while every part of an installation fails
@@ -23,23 +23,32 @@ RUNS := 200
 SEED := 1
 NODE_PACKAGES = $(if $(filter real,$(NODE)),$$($(BIN)/python -m workflows_app.sandbox.packages))
 PYTEST = $(BIN)/python -m pytest --node $(or $(NODE),simulated)
+SIDE_BY_SIDE = $(MAKE) --no-print-directory --keep-going --jobs=3 $(if $(filter output-sync,$(.FEATURES)),-O)
 unexport NODE PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench torture dashboard pins $(CHECKS)
+.PHONY: demo test test-packages test-alone lint bench torture dashboard pins $(CHECKS)
 .DELETE_ON_ERROR:
 
 demo: .venv/installed $(DASHBOARD)
 	@.ci/install-packages $(NODE_PACKAGES)
 	$(BIN)/pullcord serve --demo $(if $(NODE),--node $(NODE)) $(if $(PORT),--port $(PORT))
 
-test: lint $(DASHBOARD)
-	@.ci/install-packages postgresql redis-server chromium prometheus curl jq $(NODE_PACKAGES)
+# Side by side, since installing, checking and the tests that run alone each leave a core idle.
+test:
+	@$(SIDE_BY_SIDE) .venv/installed-dev $(DASHBOARD) test-packages
 ifeq ($(ARGS),)
-	$(PYTEST) -m alone
-	$(PYTEST) -m "not alone" --numprocesses 3 --dist worksteal
+	@$(SIDE_BY_SIDE) test-alone $(CHECKS)
+	$(PYTEST) -m "not alone" --numprocesses 4 --dist worksteal
 else
+	@$(SIDE_BY_SIDE) $(CHECKS)
 	$(PYTEST) $(ARGS)
 endif
+
+test-packages: $(if $(filter real,$(NODE)),.venv/installed) | $(BIN)/pip
+	@.ci/install-packages postgresql redis-server chromium prometheus curl jq $(NODE_PACKAGES)
+
+test-alone:
+	$(PYTEST) -m alone
 
 bench: .venv/installed-dev $(DASHBOARD)
 	@.ci/install-packages postgresql redis-server chromium $(NODE_PACKAGES)
@@ -52,7 +61,7 @@ torture: .venv/installed-dev
 dashboard: $(DASHBOARD)
 
 lint: .venv/installed-dev $(NODE_MODULES)
-	@$(MAKE) --no-print-directory --keep-going --jobs=3 $(if $(filter output-sync,$(.FEATURES)),-O) $(CHECKS)
+	@$(SIDE_BY_SIDE) $(CHECKS)
 
 check-style:
 	$(BIN)/ruff check

@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING
 import pytest
 from hypothesis import settings
 
+from tests.support.forks import Fork
+from tests.support.product import Process, Pullcord, Server
 from tests.support.site import Site
 
 if TYPE_CHECKING:
     from tests.support.kube import Kubectl
-    from tests.support.product import Pullcord, Server
     from tests.support.proxy import ApiProxy
     from workflows_app.cluster.connection import Cluster
     from workflows_app.sandbox.control import Sandbox
@@ -48,6 +49,7 @@ def pytest_configure(config: pytest.Config) -> None:
         if node := Sandbox(Path(home)).node:
             config.stash[NODE], config.stash[BORROWED_HOME] = node, Path(home)
     _hide_personal_settings(config)
+    Process.launch = Fork
 
 
 def _hide_personal_settings(config: pytest.Config) -> None:
@@ -151,8 +153,6 @@ def api_proxy(sandbox: Sandbox, tmp_path: Path) -> Iterator[ApiProxy]:
 @pytest.fixture
 def pullcord(sandbox: Sandbox, tmp_path: Path) -> Iterator[Pullcord]:
     """An installation of the test's own, on the sandbox."""
-    from tests.support.product import Pullcord
-
     with Pullcord(tmp_path / "pullcord", sandbox.kubeconfig) as installation:
         yield installation
 
@@ -160,8 +160,6 @@ def pullcord(sandbox: Sandbox, tmp_path: Path) -> Iterator[Pullcord]:
 @pytest.fixture(scope="session")
 def server(sandbox: Sandbox, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
     """`pullcord serve`, shared by the tests that leave the server itself alone."""
-    from tests.support.product import Pullcord
-
     with Pullcord(tmp_path_factory.mktemp("pullcord"), sandbox.kubeconfig) as installation:
         shared = installation.serve()
         yield shared

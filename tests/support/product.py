@@ -20,15 +20,24 @@ QUICK_SETTINGS = {
 }
 
 
+def from_scratch(module, arguments, environment, folder, outputs):
+    command = [sys.executable, "-m", module, *arguments]
+    with outputs[0].open("wb") as stdout, outputs[1].open("wb") as stderr:
+        return subprocess.Popen(
+            command, env=environment, cwd=folder, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr
+        )
+
+
 class Process:
     """Its output goes to files, so that it can be read while the process runs."""
 
-    def __init__(self, command, environment, stem):
-        self._stdout, self._stderr = stem.with_suffix(".out"), stem.with_suffix(".err")
-        with self._stdout.open("wb") as stdout, self._stderr.open("wb") as stderr:
-            self.popen = subprocess.Popen(
-                command, env=environment, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr
-            )
+    launch = staticmethod(from_scratch)
+
+    def __init__(self, module, arguments, environment, stem):
+        self._stdout, self._stderr = outputs = stem.with_suffix(".out"), stem.with_suffix(".err")
+        for output in outputs:
+            output.write_bytes(b"")
+        self.popen = self.launch(module, arguments, environment, ROOT, outputs)
 
     @property
     def stdout(self):
@@ -86,8 +95,8 @@ class Pullcord:
     def start(self, *arguments, module="workflows_app", **settings):
         environment = {**os.environ, **self.settings, **settings}
         environment.pop("PYTHONDONTWRITEBYTECODE", None)
-        command = [sys.executable, "-m", module, *map(str, arguments)]
-        self._processes.append(Process(command, environment, self.folder / f"process-{len(self._processes)}"))
+        stem = self.folder / f"process-{len(self._processes)}"
+        self._processes.append(Process(module, list(map(str, arguments)), environment, stem))
         return self._processes[-1]
 
     def __call__(self, *arguments, **settings):

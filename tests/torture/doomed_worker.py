@@ -5,14 +5,12 @@ freeze       stops just before it first creates an object, until it is sent SIGC
 """
 
 import gc
-import importlib
 import os
 import signal
 import sys
 from pathlib import Path
 
 from django.db import connection, transaction
-from pydantic import BaseModel
 
 from workflows_app.cli import startup
 from workflows_app.cli.main import main
@@ -57,25 +55,13 @@ def freeze_before_creating():
     dispatch.create = create_late
 
 
-def load_all_code():
+def load_the_engine():
     """Once, ahead of some sixty forks."""
     from workflows_app.services.effects.registry import load_all
     from workflows_app.tasks import workers
 
-    for module in (
-        "kubernetes.client.api_client",
-        "kubernetes.config",
-        "kombu.transport.redis",
-        "channels_redis.pubsub",
-    ):
-        importlib.import_module(module)
     load_all()
     workers._make_worker("unused", 1)
-    models = BaseModel.__subclasses__()
-    for model in models:
-        models += model.__subclasses__()
-        if model.__module__.startswith("workflows_app"):
-            model.model_rebuild()
 
 
 def skip_the_wait_for_leases():
@@ -99,7 +85,7 @@ def fork_again_after_each_crash():
 if __name__ == "__main__":
     startup.open_database()
     if sys.argv[1] == "crash":
-        load_all_code()
+        load_the_engine()
         fork_again_after_each_crash()
         skip_the_wait_for_leases()
         crash_everywhere(Path(sys.argv[2]))
