@@ -1,7 +1,7 @@
 """How soon the page of a very large run is usable, and whether it stays responsive until after an abort.
 
-Each run is real and has all its jobs or steps from the start. It works through them 50 at a time while the
-page is open, and is aborted from the page, which changes all that are left at once.
+Each run is real and has all its jobs or steps from the start. It works through them while the page is open,
+and is aborted from the page, which changes all that are left at once. The browser's cache is empty.
 """
 
 import os
@@ -23,7 +23,7 @@ from workflows_app.cluster.discovery import is_simulated
 JOBS, STEPS, AT_ONCE = 10_000, 5_000, 50
 USABLE_WITHIN_MS, LONGEST_TASK_MS = 1500, 200
 WATCHED_MS = 8000
-ROW = "{:<12} {:>9} {:>11} {:>22} {:>8} {:>7} {:>7}"
+ROW = "{:<24} {:>9} {:>11} {:>22} {:>8} {:>7} {:>7} {:>8}"
 ABORT = ".run-bar .button.danger"
 
 # Only CSS selectors are used below: Playwright's search by role would itself be a long task on the page.
@@ -45,7 +45,7 @@ _BLOCK_THE_PAGE = """(ms) => setTimeout(() => {
 
 class Case(NamedTuple):
     size: int
-    noun: str
+    title: str
     workflow: dict[str, object]
     tab: str
     first_rows: str  # this and those below are selectors
@@ -64,18 +64,26 @@ class Figures(NamedTuple):
 CASES = [
     Case(
         JOBS,
-        "jobs",
-        workflow(group("main", JOBS, pod_job(1), {"parallelism": AT_ONCE})),
+        "jobs, 5 a second",
+        workflow(group("main", JOBS, pod_job(1), {"interval": "200ms"})),
         "jobs",
         "tbody a",
     ),
     Case(
         STEPS,
-        "steps",
+        f"steps, {AT_ONCE} at once",
         workflow(suspend("main", "1s", forEach=list(range(STEPS)), forEachParallelism=AT_ONCE)),
         "timeline",
         ".timeline li a",
         unfold=".more-steps button",
+    ),
+    # This many pods keep a small machine's cores busy, and the browser has to share them.
+    Case(
+        JOBS,
+        f"jobs, {AT_ONCE} at once",
+        workflow(group("main", JOBS, pod_job(1), {"parallelism": AT_ONCE})),
+        "jobs",
+        "tbody a",
     ),
 ]
 
@@ -131,11 +139,22 @@ def measure(browser: Browser, server: Server, case: Case) -> Figures:
     )
 
 
+def _warm_up(browser: Browser, server: Server) -> None:
+    """The first page of a new browser and server also pays for starting them."""
+    visitor = Visitor(browser, server).sign_in()
+    visitor.open(server.submit(workflow(group("main", 1)), "default").ends("Succeeded"))
+    visitor.leave()
+
+
 def main() -> int:
     if not is_simulated(Cluster()):
         print("Skipped: only the simulated nodes have room for this many pods.")
         return 0
-    print(ROW.format("run", "usable", "all loaded", "longest task: loading", "live", "events", "abort"))
+    print(
+        ROW.format(
+            "run", "usable", "all loaded", "longest task: loading", "live", "events", "abort", "targets"
+        )
+    )
     within = True
     with (
         tempfile.TemporaryDirectory(prefix="pullcord-bench-") as folder,
@@ -143,11 +162,14 @@ def main() -> int:
         sync_playwright() as playwright,
     ):
         server, browser = pullcord.serve(), launch_chromium(playwright)
+        _warm_up(browser, server)
         for case in CASES:
             usable, complete, loading, events, live, abort = measure(browser, server, case)
             times = [f"{ms:.0f} ms" if ms else "<50 ms" for ms in (usable, complete, loading, live)]
-            print(ROW.format(f"{case.size:,} {case.noun}", *times, events, f"{abort:.1f} s"), flush=True)
-            within &= usable <= USABLE_WITHIN_MS and live <= LONGEST_TASK_MS
+            met = usable <= USABLE_WITHIN_MS and live <= LONGEST_TASK_MS
+            ending = (events, f"{abort:.1f} s", "met" if met else "NOT met")
+            print(ROW.format(f"{case.size:,} {case.title}", *times, *ending), flush=True)
+            within &= met
     targets = f"Usable within {USABLE_WITHIN_MS} ms, and no live task above {LONGEST_TASK_MS} ms"
     print(f"{targets}: {'met' if within else 'NOT met'}.")
     return 0 if within else 1

@@ -33,7 +33,7 @@ export function RolesField({ grants, onChange }: { grants: Grant[]; onChange: (g
           in
           <input
             aria-label={`Namespace ${index + 1}`}
-            placeholder={`Namespace, or ${EVERYWHERE} for all`}
+            placeholder={`${EVERYWHERE} or a namespace`}
             autoCapitalize="none"
             required
             value={namespace}
