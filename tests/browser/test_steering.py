@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from tests.support.waiting import wait_for
 from tests.support.workflows import serial, step, suspend, workflow
 
 
@@ -52,12 +53,20 @@ def test_the_keyboard_reaches_a_step_and_the_abort_dialog(visitor, server, names
     page.goto(f"/?namespace={namespace}")
     expect(visitor.link("by-keys")).to_be_visible()
 
+    searches = []
+    page.route("**/api/v1/runs?search=k*", lambda search: searches.append(search), times=1)
     press("/")
     page.keyboard.type("k")
     expect(page.get_by_label("Search runs")).to_have_value("k")
     page.get_by_label("Search runs").blur()
     expect(page).to_have_url(f"/?namespace={namespace}&search=k")
     press("j")
+    # The search is answered only now, and must leave the focus where it is.
+    wait_for(lambda: page.title() and searches, what="the search")
+    with page.expect_request_finished(lambda request: "search=k" in request.url):
+        searches[0].continue_()
+    page.evaluate("new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
+    expect(visitor.link("by-keys")).to_be_focused()
     press("Enter")
     expect(visitor.step("hold")).to_contain_text("Running")
     for key in ("j", "ArrowDown", "Enter"):

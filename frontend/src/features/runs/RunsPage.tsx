@@ -80,7 +80,7 @@ export function RunsPage() {
           if (matching.length) {
             return (
               <RunsTable
-                key={JSON.stringify([asked, list.isPlaceholderData])}
+                question={JSON.stringify([asked, list.isPlaceholderData])}
                 all={runs}
                 matching={matching}
                 chosen={chosen}

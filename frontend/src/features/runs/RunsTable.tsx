@@ -95,11 +95,18 @@ interface Props {
   onChoose: (runs: Run[]) => void;
   /** In place of the namespace, for the runs of one workflow. */
   showsRevision?: boolean;
+  /** Which list this is. Another one is shown at once, also under the mouse, and a row in both keeps its focus. */
+  question?: string;
 }
 
-export function RunsTable({ all, matching, chosen, onChoose, showsRevision }: Props) {
+export function RunsTable({ all, matching, chosen, onChoose, showsRevision, question }: Props) {
   // Under the mouse no row comes or goes, or a click on Abort could land on another run.
   const [held, setHeld] = useState<Set<string> | null>(null);
+  const [answered, setAnswered] = useState(question);
+  if (question !== answered) {
+    setAnswered(question);
+    setHeld(null);
+  }
   const rows = held ? all.filter((run) => held.has(run.id)) : matching;
   const waiting = held ? matching.filter((run) => !held.has(run.id)).length : 0;
   const choice: Column<Run> = {
