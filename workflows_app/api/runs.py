@@ -19,7 +19,6 @@ from workflows_app.api.submissions import FILE_BODY, FILE_QUERY, created, submit
 from workflows_app.core.engine.state import Phase
 from workflows_app.core.fields import Duration
 from workflows_app.core.language.problems import InvalidWorkflow
-from workflows_app.models import Run
 from workflows_app.services import comparisons, control, queries, submit
 from workflows_app.services.views import RunView, View, show_run
 
@@ -125,7 +124,7 @@ class OneRun(APIView):
         """With `wait`, the reply comes when the run finishes or the time is up."""
         run, wait = queries.find_run(id), query_as(WaitQuery, request).wait
         if wait:
-            queries.wait_for(run.id, wait, Run.objects.filter(pk=run.id, finished_at__isnull=False).exists)
+            queries.wait_for_its_end(run.id, wait)
             run.refresh_from_db()
         return Response(show_run(run))
 

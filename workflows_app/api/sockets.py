@@ -1,23 +1,22 @@
 """The two WebSockets. The channel layer only wakes them; what they send is read from the database."""
 
 import asyncio
+import json
 import logging
+import random
 import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, TypeVar
 from urllib.parse import parse_qs, urlsplit
+from uuid import UUID
 
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
 from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
-from django.db import Error as DatabaseError
-from django.db import connection
 from django.db.models import Q
 
 from workflows_app import config
 from workflows_app.api.authentication import identify
+from workflows_app.api.socket_reads import read, read_together
 from workflows_app.core.access.principal import Principal
 from workflows_app.core.objects import Json
 from workflows_app.models import Run
@@ -27,24 +26,10 @@ from workflows_app.services.errors import Refusal
 from workflows_app.services.views import show_run
 
 log = logging.getLogger(__name__)
-Result = TypeVar("Result")
 SIGNED_OUT, GONE, TRY_AGAIN = 4401, 4404, 1013
 _EVENTS_PER_READ = 1000
 # A row's time is taken before its transaction commits, and by another machine's clock.
 _OVERLAP_SECONDS = 5
-# Threads that keep their database connections, however many sockets there are.
-_readers = ThreadPoolExecutor(4, "socket reader")
-
-
-async def _read(query: Callable[[], Result]) -> Result:
-    def attempt() -> Result:
-        try:
-            return query()
-        except DatabaseError:
-            connection.close()
-            raise
-
-    return await asyncio.get_running_loop().run_in_executor(_readers, attempt)
 
 
 class _Feed(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
@@ -55,7 +40,8 @@ class _Feed(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
         """Gives the group whose news it follows."""
         raise NotImplementedError
 
-    def fresh_frames(self) -> list[Any]:
+    async def send_news(self) -> bool:
+        """Gives whether more is ready at once."""
         raise NotImplementedError
 
     def option(self, name: str) -> str:
@@ -82,7 +68,7 @@ class _Feed(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
         return None
 
     async def connect(self) -> None:
-        admitted = await _read(self._admit)
+        admitted = await read(self._admit)
         if admitted is None:
             await self.close()
             return
@@ -96,27 +82,29 @@ class _Feed(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         """Clients have nothing to say here."""
 
+    async def _until_the_viewer_changes(self, viewer: Principal) -> int:
+        """Gives the code to close with. With other roles, a new handshake decides what they may see."""
+        present: Principal | None = viewer
+        while present == viewer:
+            await asyncio.sleep(live.TICK_SECONDS * random.uniform(0.75, 1.25))
+            present = await read(self._viewer)
+        return TRY_AGAIN if present else SIGNED_OUT
+
     async def _follow(self, viewer: Principal, group: str) -> None:
-        code, checked_at = SIGNED_OUT, time.monotonic()
+        change = asyncio.create_task(self._until_the_viewer_changes(viewer))
         try:
             async with live.following(group) as news:
-                while True:
-                    if time.monotonic() - checked_at >= live.TICK_SECONDS:
-                        if (present := await _read(self._viewer)) != viewer:
-                            # With other roles, a new handshake decides what they may see.
-                            code = TRY_AGAIN if present else SIGNED_OUT
-                            break
-                        checked_at = time.monotonic()
-                    frames = await _read(self.fresh_frames)
-                    for frame in frames:
-                        await self.send_json(frame)
-                    if not frames:
+                while not change.done():
+                    if not await self.send_news():
                         await news()
+            code = change.result()
         except Run.DoesNotExist:
             code = GONE
         except Exception as error:
             log.info("a socket is closed: %r", error)
             code = TRY_AGAIN
+        finally:
+            change.cancel()
         with suppress(Exception):
             await self.close(code)
 
@@ -130,7 +118,12 @@ class RunsFeed(_Feed):
         self._since: float | None = None
         return live.RUNS
 
-    def fresh_frames(self) -> list[Any]:
+    async def send_news(self) -> bool:
+        for frame in await read(self._fresh_frames):
+            await self.send_json(frame)
+        return False
+
+    def _fresh_frames(self) -> list[Json]:
         now = time.time()
         lately = (self._since or now) - _OVERLAP_SECONDS
         wanted = Q(updated_at__gt=lately) | (Q() if self._since else Q(active=True))
@@ -146,20 +139,25 @@ class RunsFeed(_Feed):
         ]
 
 
+def _events_as_text(run_id: UUID, after: int) -> list[str]:
+    events = queries.events_after(run_id, after, _EVENTS_PER_READ)
+    if not events:
+        Run.objects.values_list("pk").get(pk=run_id)
+    return list(map(json.dumps, events))
+
+
 class EventsFeed(_Feed):
     """One run's events after `?after=`. With `?batch=true`, each frame is a list of all that are ready."""
 
     def open(self, viewer: Principal) -> str:
         self._run_id = queries.find_run(self.scope["url_route"]["kwargs"]["id"], queries.runs_for(viewer)).id
-        self._after = min(int(self.option("after") or 0), 2**62)
-        self._quiet_since = time.monotonic()
+        self._after = min(max(int(self.option("after") or 0), 0), 2**62)
+        self._batched = self.option("batch") == "true"
         return live.group_of(self._run_id)
 
-    def fresh_frames(self) -> list[Any]:
-        events: list[Json] = queries.events_after(self._run_id, self._after, _EVENTS_PER_READ)
-        if events:
-            self._after, self._quiet_since = events[-1]["seq"], time.monotonic()
-            return [events] if self.option("batch") == "true" else events
-        if time.monotonic() - self._quiet_since > live.TICK_SECONDS:
-            Run.objects.values_list("pk").get(pk=self._run_id)
-        return []
+    async def send_news(self) -> bool:
+        events = await read_together(_events_as_text, self._run_id, self._after)
+        self._after += len(events)  # they are numbered without gaps
+        for frame in [f"[{', '.join(events)}]"] if events and self._batched else events:
+            await self.send(frame)
+        return len(events) == _EVENTS_PER_READ

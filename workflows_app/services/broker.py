@@ -54,7 +54,7 @@ def _send(task: str, queue: str, arguments: list[str]) -> None:
     global _away_until
     if time.monotonic() >= _away_until:
         try:
-            _sender().send_task(task, arguments, queue=queue, ignore_result=True)
+            _sender().send_task(task, arguments, queue=queue, ignore_result=True, argsrepr="", kwargsrepr="")
         except Exception as error:
             log.warning("the broker is away: %s", error)
             _away_until = time.monotonic() + _RETRY_SECONDS

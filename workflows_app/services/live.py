@@ -22,6 +22,7 @@ TICK_SECONDS = 1.0
 _lock = threading.Lock()
 _bells: dict[str, set[threading.Event]] = {}
 _unsent: set[str] = set()
+_followers: dict[str, tuple[set[asyncio.Event], asyncio.Task[None]]] = {}  # sockets share a subscription
 
 
 def group_of(run_id: UUID | str) -> str:
@@ -45,7 +46,7 @@ def announce(group: str) -> None:
     with _lock:
         for bell in _bells.get(group, ()):
             bell.set()
-        if group in _unsent or not (config.REDIS_URL or _start_loop.cache_info().currsize):
+        if group in _unsent or not (config.REDIS_URL or group in _followers):
             return
         _unsent.add(group)
     asyncio.run_coroutine_threadsafe(_send(group), loop())
@@ -60,7 +61,7 @@ async def _send(group: str) -> None:
         log.debug("news for %s was not sent: %r", group, error)
 
 
-async def _ring_on_news(group: str, bell: threading.Event | asyncio.Event) -> None:
+async def _ring_on_news(group: str, ring: Callable[[], None]) -> None:
     layer = get_channel_layer()
     while True:
         try:
@@ -68,7 +69,7 @@ async def _ring_on_news(group: str, bell: threading.Event | asyncio.Event) -> No
             await layer.group_add(group, channel)
             try:
                 while True:
-                    bell.set()  # the first time, for what came while it was subscribing
+                    ring()  # the first time, for what came while it was subscribing
                     await layer.receive(channel)
             finally:
                 with suppress(Exception):
@@ -93,7 +94,7 @@ def listening(group: str) -> Iterator[Listener]:
     with _lock:
         _bells.setdefault(group, set()).add(bell)
     if config.REDIS_URL:
-        relay = asyncio.run_coroutine_threadsafe(_ring_on_news(group, bell), loop())
+        relay = asyncio.run_coroutine_threadsafe(_ring_on_news(group, bell.set), loop())
     try:
         yield Listener(bell)
     finally:
@@ -112,11 +113,22 @@ async def following(group: str) -> AsyncIterator[Callable[[], Awaitable[None]]]:
 
     async def wait() -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(bell.wait(), TICK_SECONDS)
+            async with asyncio.timeout(TICK_SECONDS):
+                await bell.wait()
         bell.clear()
 
-    relay = asyncio.create_task(_ring_on_news(group, bell))
+    def ring_all() -> None:
+        for each in bells:
+            each.set()
+
+    if group not in _followers:
+        _followers[group] = set(), asyncio.create_task(_ring_on_news(group, ring_all))
+    bells, relay = _followers[group]
+    bells.add(bell)
     try:
         yield wait
     finally:
-        relay.cancel()
+        bells.remove(bell)
+        if not bells:
+            del _followers[group]
+            relay.cancel()

@@ -1,5 +1,6 @@
 """Stores the effects that a decision asks for, and drops those it no longer wants."""
 
+import time
 from collections import Counter
 from functools import partial
 
@@ -13,9 +14,11 @@ from workflows_app.core.engine.workspace import Decision, Request
 from workflows_app.core.objects import Json
 from workflows_app.models import EffectRow, Run
 from workflows_app.models.tables import EFFECTS, SIGNALS
-from workflows_app.services import broker
+from workflows_app.services import alarms, broker
 
 NOT_CARRIED_OUT = Failure(reason=CANCELLED, message="It was called off.")
+# For the next step's pod, over saving the logs of the last: both need the same interpreter.
+_HEAD_START_SECONDS = 0.01
 
 
 def outcome_of(row: EffectRow, result: Json | None = None, failure: Failure | None = None) -> Outcome:
@@ -40,8 +43,11 @@ def _store(run: Run, requests: list[Request], paths: dict[int, str]) -> None:
     )
     lanes = Counter(request.effect.lane for request in requests)
     for lane in (Lane.URGENT, Lane.FORWARD, Lane.OBSERVE, Lane.WIND_DOWN):
-        for _ in range(min(lanes[lane], config.EFFECTS_PER_RUN)):
-            transaction.on_commit(partial(broker.send_perform, run.id, lane))
+        for turn in range(min(lanes[lane], config.EFFECTS_PER_RUN)):
+            send = partial(broker.send_perform, run.id, lane)
+            if lane is Lane.WIND_DOWN and lanes[Lane.FORWARD]:
+                send = partial(alarms.set_alarm, time.time() + _HEAD_START_SECONDS, (run.id, turn), send)
+            transaction.on_commit(send)
 
 
 def _cancel(run: Run, nodes: set[int]) -> bool:

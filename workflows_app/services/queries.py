@@ -13,6 +13,7 @@ from workflows_app.cluster.errors import ClusterError
 from workflows_app.core.access.principal import EVERYWHERE, Principal, Role
 from workflows_app.core.objects import Json
 from workflows_app.models import Event, Log, ManagedResource, Node, Run, Settlement
+from workflows_app.models.tables import RUNS
 from workflows_app.services import live, runtime, shutdown
 from workflows_app.services.errors import BadRequest, Missing
 from workflows_app.services.keeper import evidence
@@ -57,6 +58,10 @@ def wait_for(run_id: UUID, seconds: float, look: Callable[[], Found]) -> Found:
                 break
             news.wait(left)
     return found
+
+
+def wait_for_its_end(run_id: UUID, seconds: float) -> None:
+    wait_for(run_id, seconds, lambda: RUNS.exists("id = %s AND finished_at IS NOT NULL", run_id))
 
 
 def events_after(run_id: UUID, seq: int, limit: int, types: Sequence[str] = ()) -> list[Json]:
