@@ -13,8 +13,9 @@ from tests.support.waiting import wait_for
 from tests.support.workflows import FOREVER, IMAGE, step, suspend, task, workflow
 from workflows_app.cluster.write import create
 
-RUNS, ABORTS, WINDOW_SECONDS = 200, 20, 15
-SETTLING_SECONDS = 35  # for polls to back off to their longest delay
+RUNS, ABORTS = 200, 20
+WINDOW_SECONDS = 32  # one poll of each Task
+SETTLING_SECONDS = 20  # for polls to back off to their longest delay
 WAITS = (suspend("main"), step("main", "Approval", approval={"message": "Go on?"}), task("main", FOREVER))
 
 
@@ -27,10 +28,10 @@ def pod_requests(cluster):
     return counted
 
 
-def share_of_a_core(setup):
+def share_of_a_core(setup, seconds=WINDOW_SECONDS):
     before = setup.cpu_seconds()
-    time.sleep(WINDOW_SECONDS)
-    return 100 * (setup.cpu_seconds() - before) / WINDOW_SECONDS
+    time.sleep(seconds)
+    return 100 * (setup.cpu_seconds() - before) / seconds
 
 
 def abort_to_revert_ms(cluster, setup, namespace):
@@ -59,7 +60,7 @@ def measure(name, cluster, setup, namespace):
     victim = server_pod("victim")
     victim["metadata"]["namespace"] = namespace
     create(cluster, victim)
-    idle = [share_of_a_core(setup) for _ in rounds(2)]
+    idle = [share_of_a_core(setup, 5) for _ in rounds(2)]
     alone = [abort_to_revert_ms(cluster, setup, namespace) for _ in rounds()]
 
     runs = [setup.server.submit(workflow(WAITS[number % len(WAITS)]), namespace) for number in range(RUNS)]

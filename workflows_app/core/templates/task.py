@@ -4,6 +4,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from workflows_app.core import marks
+from workflows_app.core.backoff import Backoff
 from workflows_app.core.classifier import JobClass
 from workflows_app.core.engine.effects import ApplyObjects, Collect, Effect, Interest
 from workflows_app.core.engine.fanout import Fanout
@@ -20,6 +21,7 @@ from workflows_app.core.templates.parent import Parent
 
 # Most commands ignore SIGTERM as PID 1, so Kubernetes' own 30 s would be what every abort takes.
 GRACE_SECONDS = 5
+_SAFETY_POLLS = Backoff.model_construct(cap=30)  # hundreds of Tasks may run for hours
 
 
 class TaskBody(Schema):
@@ -73,6 +75,10 @@ class Task(Parent):
 
     task: TaskBody
     conditional_branches: list[Branch] = Field(default_factory=list)
+
+    @property
+    def poll_backoff(self) -> Backoff:
+        return _SAFETY_POLLS
 
     def references(self) -> list[Reference]:
         branches = enumerate(self.conditional_branches)
