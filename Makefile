@@ -13,7 +13,8 @@ BIN := .venv/bin
 DASHBOARD := workflows_app/dashboard/index.html
 NODE_MODULES := frontend/node_modules/.package-lock.json
 FRONTEND := $(shell find frontend examples -name node_modules -prune -o -name __pycache__ -prune -o -type f -print)
-CHECKS := check-types check-frontend check-style check-layers check-migrations
+PYTHON_CHECKS := check-types check-style check-layers check-migrations
+CHECKS := $(PYTHON_CHECKS) check-frontend
 
 # npm exports NODE as the path of its own program, so only the command line may set these.
 NODE :=
@@ -26,29 +27,30 @@ PYTEST = $(BIN)/python -m pytest --node $(or $(NODE),simulated)
 SIDE_BY_SIDE = $(MAKE) --no-print-directory --keep-going --jobs=3 $(if $(filter output-sync,$(.FEATURES)),-O)
 unexport NODE PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-packages test-alone lint bench torture dashboard pins $(CHECKS)
+.PHONY: demo test test-packages test-own-sandboxes lint bench torture dashboard pins $(CHECKS)
 .DELETE_ON_ERROR:
 
 demo: .venv/installed $(DASHBOARD)
 	@.ci/install-packages $(NODE_PACKAGES)
 	$(BIN)/pullcord serve --demo $(if $(NODE),--node $(NODE)) $(if $(PORT),--port $(PORT))
 
-# Side by side, since installing, checking and the tests that run alone each leave a core idle.
+# Side by side, since installing, checking and the tests that need the cluster to themselves leave a core idle.
 test:
-	@$(SIDE_BY_SIDE) .venv/installed-dev $(DASHBOARD) test-packages
+	@$(SIDE_BY_SIDE) .venv/installed-dev $(DASHBOARD) test-packages check-frontend
 ifeq ($(ARGS),)
-	@$(SIDE_BY_SIDE) test-alone $(CHECKS)
-	$(PYTEST) -m "not alone" --numprocesses 4 --dist worksteal
+	@$(SIDE_BY_SIDE) test-own-sandboxes $(PYTHON_CHECKS)
+	$(PYTEST) -m "(alone or undisturbed) and not own_sandbox" --numprocesses 2 --dist loadgroup
+	$(PYTEST) -m "not (alone or undisturbed or own_sandbox)" --numprocesses 4 --dist worksteal
 else
-	@$(SIDE_BY_SIDE) $(CHECKS)
+	@$(SIDE_BY_SIDE) $(PYTHON_CHECKS)
 	$(PYTEST) $(ARGS)
 endif
 
 test-packages: $(if $(filter real,$(NODE)),.venv/installed) | $(BIN)/pip
 	@.ci/install-packages postgresql redis-server chromium prometheus curl jq $(NODE_PACKAGES)
 
-test-alone:
-	$(PYTEST) -m alone
+test-own-sandboxes:
+	$(PYTEST) -m own_sandbox
 
 bench: .venv/installed-dev $(DASHBOARD)
 	@.ci/install-packages postgresql redis-server chromium $(NODE_PACKAGES)
@@ -77,7 +79,7 @@ check-migrations:
 	home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && \
 	PULLCORD_HOME=$$home DATABASE_URL= $(BIN)/python manage.py makemigrations --check --dry-run
 
-check-frontend:
+check-frontend: $(NODE_MODULES)
 	cd frontend && npm run --silent lint && npm run --silent typecheck && npm run --silent test
 
 pins: .venv/installed-dev
@@ -92,12 +94,12 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: requirements.txt pyproject.toml | $(BIN)/pip
-	$(BIN)/python -m pip install --quiet --compile --requirement requirements.txt --editable .
+	$(BIN)/python -m pip install --quiet --no-compile --requirement requirements.txt --editable .
 	$(BIN)/python -m compileall -q workflows_app
 	@touch $@
 
 .venv/installed-dev: requirements-dev.txt .venv/installed
-	$(BIN)/python -m pip install --quiet --compile --requirement requirements-dev.txt
+	$(BIN)/python -m pip install --quiet --no-compile --requirement requirements-dev.txt
 	@touch $@
 
 $(NODE_MODULES): frontend/package.json frontend/package-lock.json

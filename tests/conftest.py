@@ -41,7 +41,6 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line("markers", "alone: must not run beside other tests")
     config.stash[NODE], config.stash[BORROWED_HOME] = config.getoption("--node"), None
     if home := os.environ.get("PULLCORD_TEST_SANDBOX"):
         from workflows_app.sandbox.control import Sandbox
@@ -67,13 +66,19 @@ def _hide_personal_settings(config: pytest.Config) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     for item in items:
-        if "own_sandbox" in getattr(item, "fixturenames", ()):
-            item.add_marker(pytest.mark.alone)
+        fixtures = getattr(item, "fixturenames", ())
+        if "own_sandbox" in fixtures:
+            item.add_marker(pytest.mark.own_sandbox)
+        elif item.get_closest_marker("alone"):
+            item.add_marker(pytest.mark.xdist_group("alone"))
+        elif "sandbox" not in fixtures:
+            item.add_marker(pytest.mark.undisturbed)
         for node, reason in _SKIP_REASONS.items():
             if node != config.stash[NODE] and item.get_closest_marker(node):
                 item.add_marker(pytest.mark.skip(reason=reason))
     # A small machine has room for one sandbox, so tests that start their own go before the shared one.
-    items.sort(key=lambda item: "own_sandbox" not in getattr(item, "fixturenames", ()))
+    # Then come the longest, so that no worker is left with one at the end.
+    items.sort(key=lambda item: (not item.get_closest_marker("own_sandbox"), "torture" not in item.nodeid))
 
 
 @pytest.fixture(scope="session")

@@ -18,7 +18,7 @@ def launch_chromium(playwright):
     assert is_built, "The dashboard has not been built: run `make dashboard`."
     program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     # Without one on PATH, Playwright looks for its own and says how to install it.
-    return playwright.chromium.launch(executable_path=program)
+    return playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
 
 class Visitor:

@@ -61,6 +61,7 @@ def assert_serves_the_dashboard(url):
             assert "html" not in reply.headers["content-type"]
 
 
+@pytest.mark.undisturbed
 @pytest.mark.parametrize("install", [from_a_wheel, from_git])
 def test_an_installation_runs_an_example_and_serves_the_dashboard(install, sandbox, namespace, tmp_path):
     venv, output = tmp_path / "venv", tmp_path / "serve.log"
