@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests.faults.scene import Scene, pod_fault
 from tests.support.kube import leftovers
 from tests.support.product import Pullcord, Run
 from tests.support.stores import postgresql, redis_server
@@ -177,6 +178,20 @@ def test_an_absent_cluster_is_unverified_until_it_is_back(proxied, api_proxy, ku
     api_proxy.restore()
     assert proxied("abort", run["id"]).code == 0
     assert leftovers(kubectl) == []
+
+
+def test_a_fault_that_ends_in_a_short_outage_is_reverted_and_passes(proxied, api_proxy, kubectl, namespace):
+    scene = Scene(proxied.serve(), kubectl, namespace)
+    scene.start("web")
+    run = scene.hold(pod_fault("pod-failure", "web"))
+
+    api_proxy.cut()
+    run.post(f"nodes/{run.node('gate')['id']}/approve")
+    wait_for(lambda: run.outcomes() == {("Pod", "web"): "unverified"})
+    api_proxy.restore()
+
+    run.ends("Succeeded")
+    assert scene.traces() == []
 
 
 def test_an_account_that_may_not_watch_or_leave_its_namespace_is_enough(

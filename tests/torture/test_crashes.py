@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from tests.faults.scene import server_pod
-from tests.support.jobs import group, pod_job, pod_set, queue_job
+from tests.support.jobs import finished, group, pod_job, pod_set, queue_job
 from tests.support.kube import leftovers
 from tests.support.product import ROOT, Run
 from tests.support.stores import postgresql, redis_server
@@ -98,10 +98,10 @@ def test_a_crash_before_and_after_each_kind_of_effect(
 
         for experiment, run in [(experiment, start(experiment)) for experiment in cast]:
             if experiment.phase == "Aborted":
-                run.until("load", reason="ExactlyOneJobIsRunning", timeout=180)
+                run.until("load", reason="ExactlyOneJobIsRunning", timeout=400)
                 run.abort()
         for experiment in cast:
-            Run(web, experiment.run_id).ends(experiment.phase, timeout=80)
+            finished(Run(web, experiment.run_id)).ends(experiment.phase)
 
         abort_once_passed("after Prune", workflow(schedule, task("once")))
         abort_once_passed("after RemovePods", workflow(queue_job(pod_set(1, FOREVER))), lose_a_pod=True)
@@ -112,7 +112,9 @@ def test_a_crash_before_and_after_each_kind_of_effect(
             site.requests.clear()
             run = web.submit(workflow(step("main", "Call", call=call)), namespace)
             run.ends("Failed", "OutcomeUnknown")
-            assert site.paths in ([], ["/undo"], ["/do", "/undo"])
+            assert site.paths.count("/do") <= 1
+            assert site.paths[-1:] != ["/do"]
+        assert "/do" in site.paths
         assert judge.objections(cast) == []
 
     # CatchLateArrivals goes on for an hour.

@@ -1,5 +1,7 @@
 """Reverting and cleaning up."""
 
+from django.db.models import Q
+
 from workflows_app.core.engine.effects import Clean, Collect, Lane, Prune, Revert
 from workflows_app.core.engine.state import RUN_ITSELF, Stage
 from workflows_app.models import Change, EffectRow, ManagedResource, Settlement
@@ -11,6 +13,7 @@ from workflows_app.services.effects.registry import performs
 from workflows_app.services.keeper import cleanup, collection, lifetimes, receipt, undo
 
 _SOON = 0.05
+_TRIES_IN_AN_OUTAGE = 6  # about half a minute
 
 
 def _again(context: Context, troubled: bool = False) -> Again:
@@ -26,8 +29,14 @@ def revert(context: Context, effect: Revert) -> None:
         changes, under_way = changes.filter(node=context.row.node), under_way.filter(node=context.row.node)
     # Asked first: an effect that lands in between has left a change that this pass must see.
     more_may_come = under_way.exists()
-    if undo.revert(context, changes.filter(outcome=Settlement.PENDING)) or more_may_come:
+    due = Q(outcome=Settlement.PENDING)
+    # A short outage does not fail a step. An ending run moves on, and its cleanup tries again.
+    patient = not Stage(context.run.stage).is_ending
+    unanswered = Q(outcome=Settlement.UNVERIFIED, tries__lt=_TRIES_IN_AN_OUTAGE if patient else 0)
+    if undo.revert(context, changes.filter(due | unanswered)) or more_may_come:
         raise Again(_SOON)
+    if waiting := changes.filter(unanswered).first():
+        raise Again(0.5, f"Waiting for the cluster: {waiting.message}")
     if stuck := changes.filter(outcome__in=UNSETTLED).first():
         raise EffectFailed("RestoreFailed", f"{stuck.ref} could not be restored yet: {stuck.message}")
 
