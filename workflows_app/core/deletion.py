@@ -28,6 +28,13 @@ def tier(ref: ObjectRef) -> int:
     return 2 if holds_other_objects(ref) else int(is_built_in(ref.group))
 
 
+def needs_asking(live: Json) -> bool:
+    """The API server first marks a pod and then removes it. A request that breaks off between leaves it."""
+    metadata = live["metadata"]
+    is_half_done = metadata.get("deletionGracePeriodSeconds") == 0 and not metadata.get("finalizers")
+    return is_half_done or not metadata.get("deletionTimestamp")
+
+
 def obstacle(live: Json, waited: float, patience: float) -> str:
     """What keeps an object whose deletion was accepted `waited` seconds ago; empty while that is normal."""
     finalizers = dig(live, "metadata", "finalizers") or []

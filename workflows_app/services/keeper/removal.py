@@ -6,6 +6,7 @@ from typing import Literal
 from workflows_app.cluster.connection import Cluster
 from workflows_app.cluster.errors import Conflict, Invalid, NotFound
 from workflows_app.cluster.write import delete, patch
+from workflows_app.core.deletion import needs_asking
 from workflows_app.core.marks import RESULT_FINALIZER
 from workflows_app.core.objects import Json, ObjectRef
 
@@ -37,6 +38,6 @@ def lift_result_finalizer(cluster: Cluster, live: Json) -> None:
 def remove(cluster: Cluster, live: Json) -> None:
     ref = ObjectRef.of(live)
     lift_result_finalizer(cluster, live)
-    if not live["metadata"].get("deletionTimestamp"):
+    if needs_asking(live):
         with suppress(NotFound, Conflict):
             delete(cluster, ref, uid=live["metadata"]["uid"], propagation=propagation(ref))
