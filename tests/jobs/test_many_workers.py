@@ -62,11 +62,11 @@ def test_neither_an_abort_nor_a_killed_worker_leaks_quota(web, queue_on, namespa
 
     holder = submit(FOREVER)
     holder.until("main", reason="AtLeastOneJobIsRunning")
-    waiting = [submit(0) for _ in range(3)]
+    waiting = [submit(2) for _ in range(3)]
     wait_for(lambda: queue["waiting"]["jobs"] == 3)
     waiting.pop().abort()
     holder.abort()
-    wait_for(lambda: any(job["state"] == "admitted" and job["run"] != holder.id for job in queue["jobs"]))
+    wait_for(lambda: queue["waiting"]["jobs"] < 2, what="the next job to be admitted")
 
     doomed.kill()
     start_workers(web, 2)
