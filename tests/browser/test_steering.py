@@ -41,6 +41,8 @@ def test_pause_approve_resume_reject_rerun_and_delete(visitor, new_visitor, serv
     colleague.expect_error("404|WebSocket")
     colleague.open(run)
     visitor.open(run)
+    # What the page has just asked about this run may be answered after its deletion.
+    visitor.expect_error(f"404.*{run.id}|WebSocket.*{run.id}")
     visitor.button("Delete").click()
     visitor.button("Delete run").click()
     expect(page).to_have_url("/")

@@ -28,7 +28,7 @@ class Visitor:
         self.context = browser.new_context(base_url=server.url, **options)
         self.page = self.context.new_page()
         self.page.on("pageerror", lambda error: self._errors.append(str(error)))
-        self.page.on("console", lambda line: line.type == "error" and self._errors.append(line.text))
+        self.page.on("console", self._note_if_error)
 
     def sign_in(self):
         self.context.request.get("/")
@@ -43,6 +43,10 @@ class Visitor:
         self.page.goto(f"/runs/{run.id}{query}")
         expect(self.phase).to_be_visible()
         return self.page
+
+    def _note_if_error(self, line):
+        if line.type == "error":
+            self._errors.append(f"{line.text} at {line.location['url']}")
 
     def expect_error(self, pattern):
         """Chromium logs every refused request."""
