@@ -65,8 +65,8 @@ def test_a_job_whose_pod_cannot_start_says_why_and_fails(start, kubectl):
     assert leftovers(kubectl) == []
 
 
-def test_a_job_that_vanishes_when_it_finishes_keeps_its_result(start, sandbox, kubectl, namespace, tmp_path):
-    with pod_creations(sandbox, kubectl, namespace, tmp_path) as creations:
+def test_a_job_that_vanishes_when_it_finishes_keeps_its_result(start, sandbox, kubectl, namespace):
+    with pod_creations(sandbox, kubectl, namespace) as creations:
         run = start(
             serial("main", "work", "gone"),
             apply("work", brief := job("brief", ttlSecondsAfterFinished=0)),
@@ -76,8 +76,8 @@ def test_a_job_that_vanishes_when_it_finishes_keeps_its_result(start, sandbox, k
         assert run["jobs"]["successful"] == creations().total() == 1
 
 
-def test_a_job_that_is_applied_again_runs_again(start, sandbox, kubectl, namespace, tmp_path):
-    with pod_creations(sandbox, kubectl, namespace, tmp_path) as creations:
+def test_a_job_that_is_applied_again_runs_again(start, sandbox, kubectl, namespace):
+    with pod_creations(sandbox, kubectl, namespace) as creations:
         start(serial("main", "work", "work"), apply("work", job("twice"))).ends("Succeeded")
 
         assert creations().total() == 2

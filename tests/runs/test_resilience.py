@@ -30,10 +30,10 @@ SHORT_LEASE = {"PULLCORD_LEASE": "3s"}
 
 
 def test_after_kill_9_and_a_restart_the_run_finishes_and_no_pod_was_created_twice(
-    pullcord, sandbox, kubectl, namespace, tmp_path
+    pullcord, sandbox, kubectl, namespace
 ):
     source = workflow(serial("main", *["wave"] * 3), parallel("wave", *["work"] * 5), task("work", 1))
-    with pod_creations(sandbox, kubectl, namespace, tmp_path) as creations:
+    with pod_creations(sandbox, kubectl, namespace) as creations:
         server = pullcord.serve(**SHORT_LEASE)
         run = server.submit(source, namespace)
         for started in (1, 6):

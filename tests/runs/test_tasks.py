@@ -92,8 +92,8 @@ def test_the_main_container_decides_while_a_sidecar_goes_on(start, kubectl):
     assert leftovers(kubectl) == []
 
 
-def test_a_pod_deleted_from_outside_fails_and_is_not_run_again(start, sandbox, kubectl, namespace, tmp_path):
-    with pod_creations(sandbox, kubectl, namespace, tmp_path) as creations:
+def test_a_pod_deleted_from_outside_fails_and_is_not_run_again(start, sandbox, kubectl, namespace):
+    with pod_creations(sandbox, kubectl, namespace) as creations:
         run = start(task("main", FOREVER))
         run.until("main", reason=RUNNING)
 

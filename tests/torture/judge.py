@@ -98,12 +98,12 @@ class Judge:
 
 
 @contextmanager
-def judging(sandbox, kubectl, folder):
+def judging(sandbox, kubectl):
     with ExitStack() as stack:
         yield Judge(
             kubectl,
             *(
-                stack.enter_context(watching(sandbox, kubectl, f"/api/v1/{kind}", folder / f"{kind}.watch"))
+                stack.enter_context(watching(sandbox, kubectl, f"/api/v1/{kind}"))
                 for kind in ("pods", "configmaps")
             ),
         )

@@ -91,7 +91,7 @@ def test_a_crash_before_and_after_each_kind_of_effect(
 
     firings = {"schedule": "@every 200ms", "template": "once", "historyLimit": 1}
     schedule = step("main", "Schedule", schedule=firings, deadline="1h")
-    with judging(sandbox, kubectl, tmp_path) as judge:
+    with judging(sandbox, kubectl) as judge:
         cast = [sort(sort.__name__) for sort in dict.fromkeys(experiments.SORTS)] + the_rarer_effects(site)
         cast += [those_that_run_commands()] if node == "real" else []
         judge.place([manifest for experiment in cast for manifest in experiment.foreign])
@@ -124,11 +124,9 @@ def test_a_crash_before_and_after_each_kind_of_effect(
     assert missed == (set() if node == "real" else {"ProbePods", "ChoosePods"})
 
 
-def test_what_a_frozen_worker_creates_after_the_cleanup_is_removed(
-    web, sandbox, kubectl, namespace, tmp_path
-):
+def test_what_a_frozen_worker_creates_after_the_cleanup_is_removed(web, sandbox, kubectl, namespace):
     frozen = web.pullcord.start("freeze", module=RIGGED, PULLCORD_LEASE="2s")
-    with pod_creations(sandbox, kubectl, namespace, tmp_path) as creations:
+    with pod_creations(sandbox, kubectl, namespace) as creations:
         run = web.submit(workflow(task("main", FOREVER)), namespace)
         frozen.wait_for_output("Frozen")
         run.abort()

@@ -69,13 +69,11 @@ def seconds_to_abort(run):
 
 
 @pytest.mark.simulated
-def test_no_failure_loses_a_run_or_leaves_anything(
-    fleet, sandbox, kubectl, namespace, tmp_path, pytestconfig
-):
+def test_no_failure_loses_a_run_or_leaves_anything(fleet, sandbox, kubectl, namespace, pytestconfig):
     seed, began = pytestconfig.getoption("--torture-seed"), time.monotonic()
     random = Random(seed)
     experiments = mixed(pytestconfig.getoption("--torture-runs"), random)
-    with judging(sandbox, kubectl, tmp_path) as judge:
+    with judging(sandbox, kubectl) as judge:
         judge.place([manifest for experiment in experiments for manifest in experiment.foreign])
 
         troubles = torment(fleet, experiments, namespace, random)
