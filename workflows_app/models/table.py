@@ -22,6 +22,11 @@ def _database() -> BaseDatabaseWrapper:
     return connections[DEFAULT_DB_ALIAS]
 
 
+def _locking(how: str = "") -> str:
+    """SQLite has one writer at a time anyway."""
+    return f" FOR NO KEY UPDATE {how}" if _database().features.has_select_for_update else ""
+
+
 @cache
 def _quoted(columns: tuple[str, ...]) -> str:
     return ", ".join(f'"{column}"' for column in columns)
@@ -73,9 +78,10 @@ class Table(Generic[Row]):
         return [self._model.from_db(DEFAULT_DB_ALIAS, columns, row) for row in found]
 
     def locked_rows(self, where: str, *values: Any) -> list[Row]:
-        """SQLite has one writer at a time anyway."""
-        lock = " FOR NO KEY UPDATE" if _database().features.has_select_for_update else ""
-        return self.rows(where + lock, *values)
+        return self.rows(where + _locking(), *values)
+
+    def lock_if_free(self, where: str, *values: Any) -> bool:
+        return bool(self._select("1", where + _locking("SKIP LOCKED"), values))
 
     def count(self, where: str, *values: Any) -> int:
         return int(self._select("COUNT(*)", where, values)[0][0])

@@ -9,6 +9,7 @@ from workflows_app.cluster.write import patch
 from workflows_app.core.namespace_expiry import renewal
 from workflows_app.models import ManagedResource
 from workflows_app.models.keeper import UNSETTLED
+from workflows_app.models.tables import DRIVEN, RUNS
 from workflows_app.services import runtime
 from workflows_app.services.concurrency import attempt_each
 
@@ -24,7 +25,6 @@ def renew(entries: QuerySet[ManagedResource], beyond: float = 0) -> None:
 
 def renew_those_of_live_runs() -> None:
     """A held run's were renewed for the whole hold, since no process need be there during it."""
-    driven = ManagedResource.objects.filter(
-        runtime.current().drives("tracker__run__"), tracker__run__active=True
-    )
-    renew(driven.exclude(tracker__run__stage__in=("restoring", "holding")))
+    is_live = f"active AND {DRIVEN} AND stage NOT IN ('restoring', 'holding')"
+    runs = [run_id for (run_id,) in RUNS.values(("id",), is_live, *runtime.current().as_driver)]
+    renew(ManagedResource.objects.filter(tracker__run__in=runs))

@@ -29,7 +29,6 @@ from workflows_app.services.outages import persist
 log = logging.getLogger(__name__)
 _WAITING = "run_id = %s AND lane = %s AND claimed_until IS NULL AND not_before <= %s"
 _CLAIMED = "run_id = %s AND lane = %s AND claimed_until IS NOT NULL"
-_STILL_MINE = "id = %s AND claims = %s AND claimed_until IS NOT NULL"
 _OUTAGE_BACKOFF = Backoff(duration=0.2, cap=5)
 OUTCOME_UNKNOWN = Failure(
     reason="OutcomeUnknown",
@@ -38,11 +37,10 @@ OUTCOME_UNKNOWN = Failure(
 
 
 def _claim(run_id: UUID, lane: str) -> Context | None:
-    driver = runtime.current()
-    cluster_id = driver.cluster_id
+    driver = runtime.current().as_driver  # it may ask the cluster, so not under the lock
     with writing():
         run = locked_run(run_id)
-        if (run.owner, run.cluster) != (driver.owner, cluster_id):
+        if (run.owner, run.cluster) != driver:
             return None
         only_exits = lane == Lane.FORWARD and (run.abort or Stage(run.stage).is_ending)
         oldest = f"{_WAITING} {'AND on_exit' if only_exits else ''} ORDER BY id LIMIT 1"
@@ -96,16 +94,13 @@ def _settle(context: Context, ending: tuple[Json | None, Failure | None] | Again
     with writing():
         run = locked_run(run_id)
         signals: list[Signal] = [*context.signals]
-        if isinstance(ending, Again) and EFFECTS.update(
-            {"claimed_until": None, "not_before": (due := time.time() + ending.delay)},
-            f"{_STILL_MINE} AND NOT cancelled",
-            row.pk,
-            row.claims,
+        if isinstance(ending, Again) and context.lease.change(
+            {"claimed_until": None, "not_before": (due := time.time() + ending.delay)}, also="NOT cancelled"
         ):
             wake_up = partial(broker.send_perform, run_id, row.lane)
             transaction.on_commit(partial(alarms.set_alarm, due, (run_id, row.lane), wake_up))
             signals += [Delay(message=ending.message)] if ending.message else []
-        elif EFFECTS.delete(_STILL_MINE, row.pk, row.claims):
+        elif context.lease.delete_row():
             result, failure = (None, outbox.NOT_CARRIED_OUT) if isinstance(ending, Again) else ending
             signals.append(outbox.outcome_of(row, result, failure))
         else:
@@ -120,7 +115,7 @@ def _settle(context: Context, ending: tuple[Json | None, Failure | None] | Again
 
 def perform(run_id: UUID, lane: str) -> None:
     if context := _claim(run_id, lane):
-        with leases.holding(context.row.pk, context.row.claims):
+        with leases.holding(context.lease):
             # A call's outcome cannot be had again, so it is worth waiting for the database.
             persist(partial(_settle, context, _carry_out(context)))
 

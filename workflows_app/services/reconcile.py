@@ -8,7 +8,7 @@ from workflows_app.core.engine.decide import decide
 from workflows_app.core.engine.signals import SIGNAL
 from workflows_app.core.engine.state import RUN_ITSELF, RunState, Stage
 from workflows_app.models import Run
-from workflows_app.models.tables import RUNS, SIGNALS
+from workflows_app.models.tables import DRIVEN, RUNS, SIGNALS
 from workflows_app.services import alarms, broker, leases, runtime
 from workflows_app.services.commit import commit
 from workflows_app.services.database import locked_run, writing
@@ -17,18 +17,16 @@ from workflows_app.services.snapshot import StoredRun
 
 # A pass takes no more, so that an abort never waits long behind it.
 SIGNALS_PER_PASS = 300
+IS_DUE = f"active AND {DRIVEN} AND lease_until < %s AND (dirty OR wake_at <= %s)"
 
 
 def _claim(run_id: UUID) -> Run | None:
-    me, now = runtime.current(), time.time()
-    is_due = (
-        "id = %s AND owner = %s AND cluster = %s AND active AND lease_until < %s AND (dirty OR wake_at <= %s)"
-    )
-    asked = (run_id, me.owner, me.cluster_id, now, now)
+    now = time.time()
+    asked = (run_id, *runtime.current().as_driver, now, now)
     # It stays due until a decision is committed, so a pass that dies is repeated when its lease expires.
     claim = {"dirty": False, "wake_at": now, "lease_until": leases.expiry()}
     with writing():
-        if RUNS.update(claim, is_due, *asked, counting="lease_token"):
+        if RUNS.update(claim, f"id = %s AND {IS_DUE}", *asked, counting="lease_token"):
             return RUNS.rows("id = %s", run_id)[0]
     return None
 
@@ -67,7 +65,7 @@ def reconcile(run_id: UUID) -> None:
     if claimed is None:
         return
     alarms.clear_alarms(run_id)
-    with leases.holding(run_id, claimed.lease_token):
+    with leases.holding(leases.OnRun.of(claimed)):
         run = _pass(claimed)
     if run and run.active and run.dirty:
         broker.send_reconcile(run_id, urgent=run.abort is not None)

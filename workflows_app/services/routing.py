@@ -12,13 +12,12 @@ from workflows_app.core.engine.signals import Sighting, Signal
 from workflows_app.core.objects import Json, dig
 from workflows_app.core.targets import Requirement
 from workflows_app.models import Run
-from workflows_app.models.tables import INTERESTS, RUNS
+from workflows_app.models.tables import INTERESTS, OF_DRIVEN_RUNS
 from workflows_app.services import confinement, inbox, runtime
 from workflows_app.services.database import locked_run, writing
 from workflows_app.services.sightings import trimmed
 
 Subject = tuple[str, str, str]  # apiVersion, kind and namespace
-OF_OWN_RUNS = f"EXISTS (SELECT 1 FROM {RUNS.name} run WHERE run.id = run_id AND owner = %s AND cluster = %s)"
 
 
 class _Listener(NamedTuple):
@@ -35,11 +34,9 @@ def _keys(live: Json) -> list[str]:
 
 def _listeners(subject: Subject, events: list[WatchEvent]) -> dict[str, list[_Listener]]:
     me, keys = runtime.current(), list({key for event in events for key in _keys(event.object)})
-    where = f'api_version = %s AND kind = %s AND namespace = %s AND "key" IN %s AND {OF_OWN_RUNS}'
+    where = f'api_version = %s AND kind = %s AND namespace = %s AND "key" IN %s AND {OF_DRIVEN_RUNS}'
     columns, by_key = ("key", "run_id", "node", "requirements"), defaultdict(list)
-    for key, run_id, node, stored in INTERESTS.values(
-        columns, where, *subject, keys, me.owner, me.cluster_id
-    ):
+    for key, run_id, node, stored in INTERESTS.values(columns, where, *subject, keys, *me.as_driver):
         requirements = list(map(Requirement.model_validate, stored))
         by_key[key].append(_Listener(run_id, node, requirements, marks.step_label(str(run_id), node)))
     return by_key

@@ -4,8 +4,6 @@ import uuid
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from django.db.models import Q
-
 from workflows_app.cluster import discovery
 from workflows_app.cluster.connection import Cluster
 
@@ -35,9 +33,10 @@ class Runtime:
     def owner(self) -> str:
         return self.id if self.one_shot else ""
 
-    def drives(self, path: str = "") -> Q:
-        """A filter for runs, or with a path such as `run__` for their rows."""
-        return Q(**{f"{path}owner": self.owner, f"{path}cluster": self.cluster_id})
+    @property
+    def as_driver(self) -> tuple[str, str]:
+        """The owner and cluster of the runs that it drives."""
+        return self.owner, self.cluster_id
 
 
 _current = Runtime()

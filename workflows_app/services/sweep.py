@@ -5,17 +5,16 @@ import time
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from django.db.models import Min
-
 from workflows_app import config
 from workflows_app.cluster.errors import ClusterError
-from workflows_app.models import EffectRow, Presence, Run
+from workflows_app.models import Presence, Run
 from workflows_app.models.runs import CHAOS_MESH
-from workflows_app.models.tables import RUNS
+from workflows_app.models.tables import EFFECTS, OF_DRIVEN_RUNS, RUNS
 from workflows_app.services import alarms, broker, halting, leases, mirror, namespace_renewal, runtime, vitals
 from workflows_app.services.database import surviving_errors, writing
 from workflows_app.services.perform import release_expired_claim
 from workflows_app.services.presence import announce_presence
+from workflows_app.services.reconcile import IS_DUE
 
 INTERVAL_SECONDS = 1.0
 
@@ -37,21 +36,19 @@ def _take_over_ownerless_runs() -> None:
 
 
 def _resend_work() -> None:
-    me, now = runtime.current(), time.time()
+    mine, now = runtime.current().as_driver, time.time()
     horizon = now + alarms.HORIZON_SECONDS
-    mine = (me.owner, me.cluster_id)
-    is_due = "active AND owner = %s AND cluster = %s AND lease_until < %s AND (dirty OR wake_at <= %s)"
     for run_id, dirty, wake_at, abort in RUNS.values(
-        ("id", "dirty", "wake_at", "abort"), is_due, *mine, now, horizon
+        ("id", "dirty", "wake_at", "abort"), IS_DUE, *mine, now, horizon
     ):
         alarms.set_alarm(
             0 if dirty else wake_at or 0, run_id, partial(broker.send_reconcile, run_id, bool(abort))
         )
-    effects = EffectRow.objects.filter(me.drives("run__"))
-    waiting = effects.filter(claimed_until=None, not_before__lte=horizon)
-    for run_id, lane, due in waiting.values_list("run_id", "lane").annotate(Min("not_before")):
+    waiting = f"claimed_until IS NULL AND not_before <= %s AND {OF_DRIVEN_RUNS} GROUP BY 1, 2, 3"
+    for run_id, lane, due in EFFECTS.values(("run_id", "lane", "not_before"), waiting, horizon, *mine):
         alarms.set_alarm(due, (run_id, lane), partial(broker.send_perform, run_id, lane))
-    for effect_id, run_id in list(effects.filter(claimed_until__lt=now).values_list("pk", "run_id")):
+    expired = f"claimed_until < %s AND {OF_DRIVEN_RUNS}"
+    for effect_id, run_id in EFFECTS.values(("id", "run_id"), expired, now, *mine):
         release_expired_claim(effect_id, run_id)
 
 

@@ -12,7 +12,7 @@ from django.db import connection
 from workflows_app import config
 from workflows_app.cluster.errors import ClusterError
 from workflows_app.cluster.watch import Watch, WatchEvent
-from workflows_app.models.tables import INTERESTS
+from workflows_app.models.tables import INTERESTS, OF_DRIVEN_RUNS
 from workflows_app.services import live, routing, runtime, vitals
 from workflows_app.services.database import surviving_errors
 from workflows_app.services.keeper import drift
@@ -76,9 +76,7 @@ class Watcher:
         if now - self._kept_read_at >= _KEPT_SECONDS:
             self._kept = set(drift.governing().values_list(*_SUBJECT).distinct())
             self._kept_read_at = now
-        wanted = INTERESTS.values(
-            _SUBJECT, f"{routing.OF_OWN_RUNS} GROUP BY 1, 2, 3", me.owner, me.cluster_id
-        )
+        wanted = INTERESTS.values(_SUBJECT, f"{OF_DRIVEN_RUNS} GROUP BY 1, 2, 3", *me.as_driver)
         for subject in {*map(tuple, wanted), *self._kept}:
             self._last_wanted[subject] = now
             if subject not in self._watches:

@@ -80,6 +80,6 @@ def start(stop: threading.Event) -> Callable[[threading.Event], None]:
         stop.set()
         if leases.held():
             renewing.join(sweep.INTERVAL_SECONDS)
-            shutdown.hand_over()
+            leases.hand_over()
 
     return drain

@@ -10,9 +10,14 @@ from workflows_app.core.engine.signals import CANCELLED, Signal
 from workflows_app.core.objects import Json
 from workflows_app.core.redaction import Redactor
 from workflows_app.models import EffectRow, Run
-from workflows_app.services import plans, runtime
+from workflows_app.models.tables import RUNS
+from workflows_app.services import leases, plans, runtime
 
 _CANCEL_CHECK_SECONDS = 0.1
+_WANTED = "NOT cancelled"
+_WANTED_UNLESS_ABORTED = (
+    f'{_WANTED} AND EXISTS (SELECT 1 FROM {RUNS.name} run WHERE run.id = run_id AND "abort" IS NULL)'
+)
 
 
 class Again(Exception):
@@ -42,6 +47,10 @@ class Context:
     _cancelled: bool = False
 
     @property
+    def lease(self) -> leases.Lease:
+        return leases.OnEffect.of(self.row)
+
+    @property
     def cluster(self) -> Cluster:
         return runtime.current().cluster
 
@@ -56,9 +65,7 @@ class Context:
     def cancelled(self) -> bool:
         """Whether the effect is no longer wanted, or no longer this worker's. Cheap to ask often."""
         if not self._cancelled and time.monotonic() - self._checked_at > _CANCEL_CHECK_SECONDS:
-            wanted = EffectRow.objects.filter(pk=self.row.pk, claims=self.row.claims, cancelled=False)
-            if self.row.lane == Lane.FORWARD and not self.row.on_exit:
-                wanted = wanted.filter(run__abort__isnull=True)
-            self._cancelled = not wanted.filter(claimed_until__isnull=False).exists()
+            heeds_abort = self.row.lane == Lane.FORWARD and not self.row.on_exit
+            self._cancelled = not self.lease.is_held(also=_WANTED_UNLESS_ABORTED if heeds_abort else _WANTED)
             self._checked_at = time.monotonic()
         return self._cancelled

@@ -43,8 +43,7 @@ def recorded_by(context: Context) -> list[Change]:
 def _ensure_still_claimed(context: Context) -> None:
     """A worker that has lost its claim must not start a change that the revert has already passed by."""
     locked_run(context.run.id)
-    row = context.row
-    if not EffectRow.objects.filter(pk=row.pk, claims=row.claims, claimed_until__isnull=False).exists():
+    if not context.lease.is_held():
         raise called_off()
 
 
