@@ -100,8 +100,8 @@ def _claim(entry: ManagedResource, recreating: bool) -> bool:
             or sharers.filter(Q(repairing_until__gt=now) | ~Q(deleting_since=None)).exists()
         ):
             return False
-        still_governs = sharers.filter(pk=entry.pk, governs=True, applied_at=entry.applied_at, uid=entry.uid)
-        if not still_governs.exists():
+        as_read = {name: getattr(entry, name) for name in ("pk", "uid", "applied_at", "repaired_at")}
+        if not sharers.filter(governs=True, **as_read).exists():
             return False
         sharers.update(repairing_until=now + _CLAIM_SECONDS)
         if recreating:
