@@ -12,32 +12,43 @@ from benchmarks._setups import cluster_with, embedded, fresh_namespace, modes
 from tests.support.jobs import counts, group
 from tests.support.workflows import workflow
 from workflows_app.cluster.connection import Cluster
+from workflows_app.cluster.logs import read_log
+from workflows_app.cluster.read import get
 from workflows_app.cluster.watch import Watch
-from workflows_app.cluster.write import create, delete
+from workflows_app.cluster.write import create, delete, patch
+from workflows_app.core.marks import holding_result
 from workflows_app.core.objects import ObjectRef
 
 PODS, THREADS = 1000, 10
 MOST_GROWTH = 12  # for ten times the pods
 
 
-def bare_client(namespace):
-    """It keeps no record and saves no log. Gives its seconds."""
+def bare_client(namespace, careful=False):
+    """Gives its seconds. If `careful`, it makes the requests that pullcord makes. It stores nothing."""
     cluster, ended, gone = Cluster(), set(), 0
+
+    def remove(live):
+        ref = ObjectRef.of(live)
+        if careful:
+            live = get(cluster, ref)
+            read_log(cluster, namespace, ref.name, live["spec"]["containers"][0]["name"], limit_bytes=2**20)
+            patch(cluster, ref, [{"op": "remove", "path": "/metadata/finalizers/0"}], style="json")
+        delete(cluster, ref, uid=live["metadata"]["uid"], propagation="Background")
+
     with closing(Watch(cluster, "v1", "Pod", namespace)) as watch, ThreadPoolExecutor(THREADS) as pool:
         batches = watch.events()
         next(batches)
         began = time.perf_counter()
         for number in range(PODS):
-            pool.submit(create, cluster, pod(namespace, f"job-{number}"))
+            manifest = pod(namespace, f"job-{number}")
+            pool.submit(create, cluster, holding_result(manifest) if careful else manifest)
         while gone < PODS:
             for event in next(batches):
                 uid = event.object["metadata"]["uid"]
                 gone += event.deleted
                 if has_ended(event.object) and uid not in ended:
                     ended.add(uid)
-                    pool.submit(
-                        delete, cluster, ObjectRef.of(event.object), uid=uid, propagation="Background"
-                    )
+                    pool.submit(remove, event.object)
         return time.perf_counter() - began
 
 
@@ -56,14 +67,16 @@ def run_group(cluster, mode, pods):
 def against_a_bare_client(cluster):
     seconds = defaultdict(list)
     for _ in rounds(2):
-        with fresh_namespace(cluster) as namespace:
-            seconds["bare client"].append(in_another_process(bare_client, namespace))
+        for name, careful in (("bare client", False), ("careful client", True)):
+            with fresh_namespace(cluster) as namespace:
+                seconds[name].append(in_another_process(bare_client, namespace, careful))
         for name, mode in modes().items():
             seconds[name].append(run_group(cluster, mode, PODS)[0])
     for name, values in seconds.items():
         show(f"{name}: {PODS:,} pods", values, "s")
         if name in modes():
             show(f"{name}: time / bare client's", ratios(values, seconds["bare client"]), at_most=1.3)
+            show(f"{name}: time / careful client's", ratios(values, seconds["careful client"]))
 
 
 def grows_in_proportion(cluster):
