@@ -1,10 +1,12 @@
 """The tables that every step of every run touches."""
 
+from workflows_app.models import Installation
 from workflows_app.models.keeper import ManagedResource, ResourceTracker
 from workflows_app.models.runs import Event, Job, Log, Node, Run
 from workflows_app.models.table import Table
 from workflows_app.models.work import EffectRow, InterestRow, SignalRow
 
+INSTALLATION = Table(Installation)
 RUNS = Table(Run)
 NODES = Table(Node)
 JOBS = Table(Job)

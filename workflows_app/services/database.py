@@ -20,7 +20,7 @@ from django.db.migrations.executor import MigrationExecutor
 from workflows_app import environment, logs
 from workflows_app.models import Installation, Run
 from workflows_app.models.installation import Heartbeat
-from workflows_app.models.tables import RUNS
+from workflows_app.models.tables import INSTALLATION, RUNS
 
 log = logging.getLogger(__name__)
 # SQLite's own way of waiting for its one writer is to sleep and look again; a lock hands over at once.
@@ -46,7 +46,7 @@ def locked_run(run_id: UUID) -> Run:
 def lock_installation() -> None:
     """Orders the transactions that decide between runs, such as who deletes a shared object."""
     if connection.vendor != "sqlite":
-        list(Installation.objects.select_for_update().values_list("pk"))
+        INSTALLATION.locked_rows("TRUE")
 
 
 def _lack_of_room(error: DatabaseError) -> str:

@@ -18,6 +18,7 @@ from workflows_app import config
 log = logging.getLogger(__name__)
 RUNS, WATCHERS = "runs", "watchers"
 TICK_SECONDS = 1.0
+_GATHER_SECONDS = 0.1  # every decision of every run is news for the list of runs
 
 _lock = threading.Lock()
 _bells: dict[str, set[threading.Event]] = {}
@@ -53,6 +54,8 @@ def announce(group: str) -> None:
 
 
 async def _send(group: str) -> None:
+    if group == RUNS:
+        await asyncio.sleep(_GATHER_SECONDS)
     with _lock:
         _unsent.discard(group)
     try:

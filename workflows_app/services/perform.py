@@ -107,8 +107,11 @@ def _settle(context: Context, ending: tuple[Json | None, Failure | None] | Again
             if not run.active and row.lane == Lane.FORWARD:
                 outbox.post_after_run(run, CatchLateArrivals())
             return
-        if signals and row.replies:
-            inbox.deliver(run_id, [(row.node, signal) for signal in signals], urgent=row.lane == Lane.URGENT)
+        replies = [(row.node, signal) for signal in signals if row.replies]
+        if replies and context.sightings_follow:
+            inbox.deliver_with_the_next(run, replies)
+        elif replies:
+            inbox.deliver(run_id, replies, urgent=row.lane == Lane.URGENT)
         if EFFECTS.exists(_WAITING, run_id, row.lane, time.time()):
             transaction.on_commit(partial(broker.send_perform, run_id, row.lane))
 

@@ -59,14 +59,20 @@ def _pass(claimed: Run) -> Run | None:
     return run
 
 
-def reconcile(run_id: UUID) -> None:
-    """Safe twice, late, or after a crash."""
-    claimed = _claim(run_id)
-    if claimed is None:
-        return
+def _pass_if_due(run_id: UUID) -> Run | None:
+    if (claimed := _claim(run_id)) is None:
+        return None
     alarms.clear_alarms(run_id)
     with leases.holding(leases.OnRun.of(claimed)):
-        run = _pass(claimed)
+        return _pass(claimed)
+
+
+def reconcile(run_id: UUID) -> None:
+    """Safe twice, late, or after a crash."""
+    run = _pass_if_due(run_id)
+    if run and run.active and run.dirty:
+        # News that came meanwhile is spared a trip through the broker. Only once: other runs wait too.
+        run = _pass_if_due(run_id)
     if run and run.active and run.dirty:
         broker.send_reconcile(run_id, urgent=run.abort is not None)
     elif run and run.wake_at:

@@ -55,8 +55,14 @@ def _is_fresh_pod(live: Json, watched_alone: bool) -> bool:
     return untouched and (scheduled is None or (scheduled == "True" and watched_alone))
 
 
+def _tells_nothing(event: WatchEvent, latest: dict[str, WatchEvent], watched_alone: bool) -> bool:
+    """To the step that made the job. Each sighting costs a decision."""
+    return _holds_its_result(event) and (
+        latest[event.object["metadata"]["uid"]] is not event or _is_fresh_pod(event.object, watched_alone)
+    )
+
+
 def route(subject: Subject, events: list[WatchEvent]) -> None:
-    """The step that made a job is spared the states that tell it nothing: each would cost a decision."""
     listeners = _listeners(subject, events)
     latest = {event.object["metadata"]["uid"]: event for event in events if _holds_its_result(event)}
     signals: dict[UUID, list[tuple[int, Signal]]] = defaultdict(list)
@@ -65,10 +71,8 @@ def route(subject: Subject, events: list[WatchEvent]) -> None:
         labels = live["metadata"].get("labels") or {}
         for key in _keys(live):
             for run_id, node, requirements, step_label in listeners[key]:
-                if labels.get(marks.STEP) == step_label and _holds_its_result(event):
-                    is_outdated = latest[live["metadata"]["uid"]] is not event
-                    if is_outdated or _is_fresh_pod(live, watched_alone=bool(key)):
-                        continue
+                if labels.get(marks.STEP) == step_label and _tells_nothing(event, latest, bool(key)):
+                    continue
                 if all(requirement.matches(labels) for requirement in requirements):
                     signals[run_id].append((node, Sighting(object=trimmed(live), deleted=event.deleted)))
     for run_id, sightings in signals.items():

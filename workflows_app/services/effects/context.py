@@ -43,6 +43,7 @@ class Context:
     run: Run
     row: EffectRow
     signals: list[Signal] = field(default_factory=list)  # delivered to the node ahead of the outcome
+    sightings_follow: bool = False  # at once, so the outcome can wait for them
     _checked_at: float = field(default_factory=time.monotonic)
     _cancelled: bool = False
 

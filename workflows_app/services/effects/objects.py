@@ -18,7 +18,9 @@ _POD_SECURITY = "pod-security.kubernetes.io/"
 
 @performs(ApplyObjects)
 def apply_objects(context: Context, effect: ApplyObjects) -> Json:
-    return Dispatch(context, effect).run()
+    applied = Dispatch(context, effect).run()
+    context.sightings_follow = effect.as_jobs
+    return applied
 
 
 def _inherited_labels(context: Context) -> dict[str, str]:

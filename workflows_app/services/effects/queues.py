@@ -26,7 +26,7 @@ from workflows_app.core.queues.effects import (
 from workflows_app.core.queues.eligibility import constraints_of
 from workflows_app.core.queues.namespace_quota import is_quota_refusal, shortage
 from workflows_app.core.queues.room import Claim, Shape, holds_resources
-from workflows_app.models import EffectRow, ManagedResource
+from workflows_app.models import ManagedResource
 from workflows_app.models.queues import QueueEntry
 from workflows_app.services.concurrency import attempt_each, raise_first
 from workflows_app.services.database import lock_installation, writing
@@ -90,7 +90,7 @@ def join_queue(context: Context, effect: JoinQueue) -> Json:
     with writing():
         lock_installation()
         # A worker that stalled past its lease must not queue a job that has left since.
-        if not EffectRow.objects.filter(pk=row.pk, claims=row.claims).exists():
+        if not context.lease.is_held():
             raise called_off()
         try:
             policies.require(effect.queue)
