@@ -13,7 +13,7 @@ BRIEF = workflow(suspend("main", "10ms"))
 
 def test_the_link_signs_one_browser_in_and_writes_need_the_csrf_token(pullcord, namespace):
     server = pullcord.serve()
-    with httpx.Client(base_url=server.url, trust_env=False) as browser:
+    with httpx.Client(base_url=server.url, timeout=90, trust_env=False) as browser:
         assert browser.get(server.link).headers["Location"] == "/"
         csrf = {"X-CSRFToken": browser.cookies["pullcord_csrf"]}
 

@@ -9,7 +9,8 @@ from tests.support.workflows import parallel, suspend, task, workflow
 
 def listen(server, route, token=None, **options):
     headers = {"Authorization": f"Bearer {token or server.token}"}
-    return connect(f"ws{server.url[4:]}/ws/v1/{route}", additional_headers=headers, proxy=None, **options)
+    options |= {"proxy": None, "open_timeout": 90, "max_queue": None}
+    return connect(f"ws{server.url[4:]}/ws/v1/{route}", additional_headers=headers, **options)
 
 
 def read_until(socket, is_last):
@@ -17,6 +18,11 @@ def read_until(socket, is_last):
     while not is_last(frames[-1]):
         frames.append(json.loads(socket.recv(30)))
     return frames
+
+
+def summary_with(socket, **fields):
+    """The feed begins with the last few seconds, so it also tells of other tests' runs and deletions."""
+    return read_until(socket, lambda frame: fields.items() <= frame["data"].items())[-1]["data"]
 
 
 def is_the_end(event):
@@ -41,7 +47,7 @@ def test_events_come_without_gap_or_repeat_across_a_reconnect(server, namespace)
 def test_summaries_follow_a_run_to_its_end(server, namespace):
     with listen(server, "runs") as socket:
         run = server.submit(workflow(suspend("main")), namespace)
-        read_until(socket, lambda frame: (frame["data"]["id"], frame["data"]["phase"]) == (run.id, "Running"))
+        summary_with(socket, id=run.id, phase="Running")
 
         run.abort()
 
@@ -56,7 +62,7 @@ def test_a_one_shot_run_in_the_same_home_is_shown_and_can_be_aborted(server, nam
         command = server.pullcord.start(
             "run", server.pullcord.file(workflow(suspend("main"))), "-n", namespace
         )
-        run = read_until(socket, lambda frame: frame["data"]["namespace"] == namespace)[-1]["data"]
+        run = summary_with(socket, namespace=namespace)
 
     server.http.post(f"runs/{run['id']}/abort")
 

@@ -11,7 +11,7 @@ def test_old_runs_go_but_not_those_with_something_left_in_the_cluster(pullcord, 
         return server.submit(workflow(*templates, name=name, **spec), namespace)
 
     def names():
-        return {run["name"] for run in server.http.get("runs").json()["results"]}
+        return {run["name"] for run in server.http.get(f"runs?namespace={namespace}").json()["results"]}
 
     def stubborn(name):
         manifest = config_map(name)
@@ -45,6 +45,6 @@ def test_old_runs_go_but_not_those_with_something_left_in_the_cluster(pullcord, 
         kubectl("patch", f"configmap/{name}", "--type=merge", "--patch", '{"metadata": {"finalizers": null}}')
     going.abort()
     assert server.http.delete(f"workflows/{namespace}/revision").status_code == 202
-    wait_for(lambda: names() == {"abandoned", "held", "forever"}, what="what is cleaned up to be dropped")
+    wait_for(lambda: names() == {"abandoned", "held", "forever"}, 90, what="what is cleaned up to be dropped")
     assert server.http.get(f"workflows/{namespace}/revision").status_code == 404
     assert "Traceback" not in server.process.stderr

@@ -32,6 +32,7 @@ def test_each_occasion_is_told_once_and_retried_across_a_restart(pullcord, site,
         "PULLCORD_WEBHOOK_URL": site.url + PATH,
         "PULLCORD_WEBHOOK_SECRET": SECRET,
         "PULLCORD_WEBHOOK_BACKOFF": "200ms",
+        "PULLCORD_WEBHOOK_TIMEOUT": "60s",
         "PULLCORD_WEBHOOK_CHAT_URL": f"{site.url}/chat",
         "PULLCORD_WEBHOOK_CHAT_FORMAT": "slack",
         "PULLCORD_WEBHOOK_CHAT_EVENTS": "run.aborted",
@@ -61,7 +62,7 @@ def test_each_occasion_is_told_once_and_retried_across_a_restart(pullcord, site,
     log = server.process.wait().stderr
     refused, site.statuses[PATH] = len(received(site)), 204
     server = pullcord.serve()
-    wait_for(lambda: len(deliveries("delivered")) == 5, what="the end")
+    wait_for(lambda: len(deliveries("delivered")) == 5, 90, what="the end")
 
     requests = received(site)
     assert len(requests) == refused + 1

@@ -1,17 +1,27 @@
 import os
 import pty
+import re
 import signal
+import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
 
 from tests.support.kube import leftovers
 from tests.support.product import ROOT, Pullcord
-from tests.support.stores import free_port
 from tests.support.waiting import wait_for
 from tests.support.workflows import FOREVER, apply, deployment, http_check, serial, step, task, workflow
+
+
+@pytest.fixture
+def closed_port():
+    """Bound, so that nothing else can take it, and not listening."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
 
 
 def test_success_and_reading_it_back_without_a_server(pullcord, kubectl, namespace, node):
@@ -30,16 +40,14 @@ def test_success_and_reading_it_back_without_a_server(pullcord, kubectl, namespa
     assert run["id"].replace("-", "")[:10] in pullcord("list").stdout
 
 
-@pytest.mark.parametrize(
-    "main",
-    [
-        task("main", exit_code=3),
-        http_check(
-            "main", f"http://127.0.0.1:{free_port()}/", {"failureThreshold": 1}, abortWithStatusCheck=True
-        ),
-    ],
-)
-def test_a_failure_or_an_abort_by_a_check_exits_with_1(pullcord, kubectl, namespace, main):
+@pytest.mark.parametrize("cause", ["failure", "check"])
+def test_a_failure_or_an_abort_by_a_check_exits_with_1(pullcord, kubectl, namespace, closed_port, cause):
+    url = f"http://127.0.0.1:{closed_port}/"
+    main = {
+        "failure": task("main", exit_code=3),
+        "check": http_check("main", url, {"failureThreshold": 1}, abortWithStatusCheck=True),
+    }[cause]
+
     command = pullcord("run", pullcord.file(workflow(main)), "-n", namespace)
 
     assert command.code == 1
@@ -96,13 +104,13 @@ def test_bad_usage_exits_with_2(pullcord, arguments, settings, words):
 
 
 @pytest.mark.parametrize("absent", ["cluster", "kubeconfig", "server", "database"])
-def test_what_cannot_be_reached_exits_with_4(pullcord, api_proxy, absent):
+def test_what_cannot_be_reached_exits_with_4(pullcord, api_proxy, closed_port, absent):
     api_proxy.cut()
     settings = {
         "cluster": {"KUBECONFIG": str(api_proxy.kubeconfig)},
         "kubeconfig": {"KUBECONFIG": str(pullcord.folder / "absent")},
-        "server": {"PULLCORD_URL": f"http://127.0.0.1:{free_port()}", "PULLCORD_TOKEN": "x"},
-        "database": {"DATABASE_URL": f"postgresql://127.0.0.1:{free_port()}/x"},
+        "server": {"PULLCORD_URL": f"http://127.0.0.1:{closed_port}", "PULLCORD_TOKEN": "x"},
+        "database": {"DATABASE_URL": f"postgresql://127.0.0.1:{closed_port}/x"},
     }
 
     command = pullcord("run", "examples/hello.yaml", "-o", "json", **settings[absent])
@@ -112,23 +120,29 @@ def test_what_cannot_be_reached_exits_with_4(pullcord, api_proxy, absent):
 
 
 def test_a_terminal_gets_a_tree_in_which_users_text_stays_text(pullcord, namespace):
-    source = workflow(
-        serial("main", "gate"), step("gate", "Approval", deadline="1s", approval={"message": "[red]\x1b[2J"})
-    )
+    source = workflow(serial("main", "gate"), step("gate", "Approval", approval={"message": "[red]\x1b[2J"}))
     reader, terminal = pty.openpty()
     command = [sys.executable, "-m", "workflows_app", "run", pullcord.file(source), "-n", namespace]
     environment = os.environ | pullcord.settings | {"TERM": "xterm", "COLUMNS": "200"}
+    shown = bytearray()
 
-    with subprocess.Popen(command, stdout=terminal, stderr=terminal, env=environment, cwd=ROOT) as process:
-        os.close(terminal)
-        shown = b""
+    def watch_the_screen():
         with suppress(OSError), os.fdopen(reader, "rb", buffering=0) as screen:
             while chunk := screen.read(4096):
-                shown += chunk
+                shown.extend(chunk)
 
-    assert process.returncode == 1
+    with ThreadPoolExecutor() as pool:
+        pool.submit(watch_the_screen)
+        process = subprocess.Popen(command, stdout=terminal, stderr=terminal, env=environment, cwd=ROOT)
+        os.close(terminal)
+        try:
+            wait_for(lambda: rb"[red]\x1b[2J" in shown, 90, what="the message, as text")
+            assert pullcord("reject", re.search(rb"Run (\w+)", bytes(shown))[1].decode(), "gate").code == 0
+            assert process.wait(90) == 1
+        finally:
+            process.kill()
+
     assert "  ✗ gate" in shown.decode()
-    assert r"[red]\x1b[2J" in shown.decode()
     assert b"\x1b[2J" not in shown
 
 

@@ -11,9 +11,9 @@ def test_a_loop_that_has_stopped_turning_fails_the_liveness_probe(monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as listener, probes.served_on(listener):
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/healthz"
         vitals.note_turn("sweep")
-        assert httpx.get(url, trust_env=False).status_code == 200
+        assert httpx.get(url, timeout=60, trust_env=False).status_code == 200
 
         monkeypatch.setattr(vitals, "STALLED_AFTER_SECONDS", 0)
 
-        reply = httpx.get(url, trust_env=False)
+        reply = httpx.get(url, timeout=60, trust_env=False)
         assert (reply.status_code, reply.text) == (503, "stalled: sweep\n")

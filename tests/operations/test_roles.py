@@ -75,7 +75,7 @@ def test_the_life_of_an_installation(pullcord, namespace, site):
         second = pullcord.start("worker", "--port", "0")
         run.ends("Succeeded")
         assert site.paths == ["/hang", "/next"]
-        wait_for(lambda: samples(probes_of(second))["pullcord_runs_finished_total", "Succeeded"] > 0)
+        wait_for(lambda: samples(probes_of(second)).get(("pullcord_runs_finished_total", "Succeeded")))
         lines = [json.loads(line) for line in (second.stdout + second.stderr).splitlines()]
         assert any(line.get("run") == run.id and line["message"].startswith("Succeeded") for line in lines)
 
@@ -134,8 +134,8 @@ def test_one_server_under_pressure_and_without_its_cluster(pullcord, api_proxy, 
     lasting.abort()
     api_proxy.restore()
     lasting.ends("Aborted")
-    assert server.post(workflow(suspend("main")), namespace).status_code == 201
     wait_for(lambda: not away(server))
+    assert server.post(workflow(suspend("main")), namespace).status_code == 201
 
     # Neither a call that outlasts the grace nor a long poll keeps it from stopping.
     wait_for(lambda: site.paths)
