@@ -3,7 +3,7 @@ import { holdsWorkflow, withFilesInlined } from "./document";
 // Far above what a server accepts by default. It only keeps a wrong choice from freezing the page.
 const LARGEST_BYTES = 32 * 2 ** 20;
 
-export function decode(bytes: Uint8Array): string {
+function decode(bytes: Uint8Array): string {
   const encoding = { "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.slice(0, 2).join()] ?? "utf-8";
   return new TextDecoder(encoding, { fatal: true }).decode(bytes).replaceAll("\r\n", "\n");
 }

@@ -29,5 +29,3 @@ export const CLASS_LOOKS: Record<JobClass, Look> = {
 };
 
 export const JOB_CLASSES = Object.keys(CLASS_LOOKS) as JobClass[];
-
-export const isOpen = (phase: Phase) => phase === "Pending" || phase === "Running" || phase === "Terminating";
