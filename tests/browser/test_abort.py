@@ -117,6 +117,7 @@ def test_halt_aborts_every_run_until_it_is_released(visitor, server, namespace):
 
         visitor.button("Halted").click()
         visitor.button("Release").click()
+        expect(page.get_by_role("dialog")).to_be_hidden()
         expect(visitor.button("Halt")).to_be_visible()
         assert not server.http.get("halt").json()["halted"]
     finally:

@@ -92,6 +92,7 @@ def test_a_token_is_shown_once_works_until_revoked_and_is_in_the_audit_log(visit
 
     visitor.link("Audit").click()
     page.get_by_label("Target").fill(namespace)
+    expect(page.get_by_role("row")).to_have_count(3)
     expect(page.get_by_role("row")).to_contain_text(
         ["Action", f"DELETE tokens/{{name}} {name}", "POST tokens"]
     )

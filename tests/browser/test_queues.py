@@ -20,6 +20,6 @@ def test_a_queue_shows_its_use_and_who_waits(visitor, server, namespace):
     expect(queue.get_by_role("row").filter(has_text="second")).to_contain_text("waiting #1")
     visitor.assert_sound()
     visitor.link("second / train").click()
-    expect(visitor.panel).to_contain_text(second.node("train")["reason"])
+    expect(visitor.panel).to_contain_text("WaitingForQuota")
     second.abort()
     first.abort()

@@ -3,6 +3,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.browser.visitor import MARKUP
+from tests.support.waiting import wait_for
 from tests.support.workflows import (
     FOREVER,
     apply,
@@ -32,6 +33,9 @@ def test_a_failed_run_explains_itself_on_every_tab_and_markup_stays_text(visitor
         task("never"),
     ]
     run = server.submit(workflow(*templates), namespace).ends("Failed")
+    # The scheduler writes its events when it finds the time, and a finished run's page asks only once.
+    events = f"nodes/{run.nodes('flaky')[-1]['id']}/cluster-events"
+    wait_for(lambda: "Scheduled" in [each["reason"] for each in run.get(events)["results"]], what="its event")
     page, panel = visitor.open(run), visitor.panel
 
     visitor.link(f"measure {MARKUP}").click()
@@ -159,8 +163,12 @@ def test_a_dags_edges_lead_from_each_task_to_those_that_wait_for_it(visitor, ser
         point = {"x": box["x"] + box["width"] / 2 - origin["x"], "y": y - origin["y"]}
         return edges.evaluate("(path, {x, y}) => path.isPointInStroke(new DOMPoint(x, y))", point)
 
-    assert [name for name in needs if is_on_an_edge(name, "top")] == ["test", "ship"]
-    assert [name for name in needs if is_on_an_edge(name, "bottom")] == ["build", "lint", "test"]
+    def cards_on_an_edge():
+        return [[name for name in needs if is_on_an_edge(name, side)] for side in ("top", "bottom")]
+
+    # A font that arrives late moves the cards, and the edges follow a frame later.
+    page.evaluate("document.fonts.ready.then(() => {})")
+    wait_for(lambda: cards_on_an_edge() == [["test", "ship"], ["build", "lint", "test"]], what="the edges")
     card("ship").click()
     expect(visitor.panel.get_by_role("region", name="Depends on").get_by_role("link")).to_have_text(
         needs["ship"]

@@ -22,6 +22,8 @@ def test_a_token_signs_in_on_the_page_that_was_asked_for_and_signing_out_ends_it
     visitor.button("Sign in").click()
     expect(page.get_by_role("heading", name="asked-for")).to_be_visible()
 
+    # The page's socket may still be connecting, or try again, when the session has ended.
+    visitor.expect_error("WebSocket.*403")
     visitor.button("Sign out").click()
     expect(page.get_by_label("Password")).to_be_visible()
     assert page.request.get("/api/v1/runs").status == 401
