@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from tests.support.product import Pullcord, Server
-from tests.support.stores import PostgreSQL, Redis
+from tests.support.stores import production_stores
 from tests.support.waiting import wait_for
 from tests.support.workflows import task, workflow
 from workflows_app.cluster.connection import Cluster
@@ -65,16 +65,12 @@ def embedded(**settings):
 
 @contextmanager
 def production(**settings):
-    with (
-        PostgreSQL() as database,
-        Redis() as broker,
-        installation(DATABASE_URL=database.url, REDIS_URL=broker.url, **settings) as pullcord,
-    ):
+    with installation(**settings) as pullcord, production_stores(pullcord) as stores:
         roles = [pullcord.start("worker"), pullcord.start("watcher")]
         server = pullcord.serve(command="web")
         for role in roles:
             role.wait_for_output("is running")
-        yield _warmed_up(server, roles, [database, broker])
+        yield _warmed_up(server, roles, stores)
 
 
 def modes():

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 from tests.support.forks import Fork
 from tests.support.product import Process, Pullcord, Server
@@ -32,6 +33,8 @@ _SKIP_REASONS = {
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")
+# It would also draw constants from the modules that happen to be loaded, which depends on the tests before.
+providers.is_local_module_file = lambda path: False
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

@@ -61,6 +61,8 @@ def test_a_removed_definition_makes_its_kind_unknown_not_its_objects_absent(clus
         served_version(cluster, ref.group, "Widget")
 
 
+# No namespace can be deleted meanwhile.
+@pytest.mark.alone
 def test_a_group_whose_discovery_is_down_is_unavailable_and_spares_the_others(cluster, kubectl, namespace):
     group = f"{namespace}.example.com"
     backend = {"namespace": namespace, "name": "absent"}

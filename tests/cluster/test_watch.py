@@ -22,9 +22,10 @@ def watching(api_proxy, namespace, api_version="v1", kind="ConfigMap", **options
         yield events
     finally:
         watch.close()
-    reader.join(2)
+    # Both sooner than silence would end the stream.
+    reader.join(12)
     assert not reader.is_alive()
-    wait_for(lambda: not api_proxy.open_watches, timeout=5, what="the watch's connection to close")
+    wait_for(lambda: not api_proxy.open_watches, timeout=12, what="the watch's connection to close")
 
 
 def history(events):
@@ -62,7 +63,7 @@ def test_a_silent_stream_is_replaced(api_proxy, cluster, namespace):
         wait_for(lambda: api_proxy.open_watches)
         api_proxy.silence_watches()
         create(cluster, config_map(namespace, "unheard"))
-        wait_for(lambda: history(events) == ["+unheard"], timeout=10)
+        wait_for(lambda: history(events) == ["+unheard"], timeout=25)
 
 
 def test_410_lists_again_and_reports_what_vanished(api_proxy, cluster, kubectl, namespace):
@@ -93,6 +94,7 @@ def test_waits_for_a_kind_to_be_defined(api_proxy, kubectl, namespace):
         kubectl(
             "create", "-f-", input={"apiVersion": f"{group}/v1", "kind": "Widget", "metadata": {"name": "w"}}
         )
+        wait_for(lambda: history(events) == ["+w"])
         kubectl("delete", f"crd/widgets.{group}")
         wait_for(lambda: history(events) == ["+w", "-w"])
 

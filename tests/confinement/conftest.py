@@ -4,6 +4,7 @@ import secrets
 import httpx
 import pytest
 
+from tests.support.product import HTTP_OPTIONS
 from workflows_app.cluster.write import create
 
 
@@ -18,8 +19,7 @@ def operator_of(server):
         seen.http = httpx.Client(
             base_url=server.http.base_url,
             headers={"Authorization": f"Bearer {seen.token}"},
-            timeout=90,
-            trust_env=False,
+            **HTTP_OPTIONS,
         )
         return seen
 

@@ -7,8 +7,8 @@ import subprocess
 from contextlib import ExitStack
 
 import pytest
-from websockets.sync.client import connect
 
+from tests.support.access import Caller
 from tests.support.environment import kept
 from tests.support.jobs import group, pod_job
 from tests.support.product import Pullcord
@@ -120,12 +120,6 @@ def every_reply(run, namespace):
         yield route, " ".join(reply.text for reply in replies)
 
 
-def listen(server, route):
-    headers = {"Authorization": f"Bearer {server.token}"}
-    address = f"ws{server.url[4:]}/ws/v1/{route}"
-    return connect(address, additional_headers=headers, proxy=None, max_queue=None)
-
-
 def until_the_end(socket, run):
     frames = [socket.recv(60)]
     while not (run.id in frames[-1] and run["finishedAt"] in frames[-1]):
@@ -164,7 +158,7 @@ def test_no_secret_is_shown_sent_logged_or_stored_in_the_clear(shared, site, nam
         for route in ("validate", "plan", "workflows", *(["runs"] if number else [])):
             found[f"POST {route} {number}"] = shared.http.post(route, json=each, params=query).text
 
-    with listen(shared, "runs") as summaries:
+    with Caller(shared, shared.token).listen("runs") as summaries:
         run = shared.submit(document, namespace, password=GIVEN)
         asking = run.until("ask", phase="Running")
         kubectl("patch", "configmap", "settings", "--patch", '{"data": {"text": "drifted"}}')
@@ -173,7 +167,7 @@ def test_no_secret_is_shown_sent_logged_or_stored_in_the_clear(shared, site, nam
         found["rejection"] = run.post(f"nodes/{asking['id']}/reject").text
         run.ends("Failed")
         found["summaries"] = until_the_end(summaries, run)
-    with listen(shared, f"runs/{run.id}") as events:
+    with Caller(shared, shared.token).listen(f"runs/{run.id}") as events:
         found["events"] = until_the_end(events, run)
     found |= dict(every_reply(run, namespace))
     found["history"] = kubectl("get", "controllerrevisions", "--output=json")

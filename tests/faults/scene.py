@@ -54,7 +54,8 @@ class Scene:
 
     def await_ready(self, *names):
         def ready():
-            statuses = [self.pods()[name]["status"].get("containerStatuses") for name in names]
+            pods = self.pods()
+            statuses = [pods[name]["status"].get("containerStatuses") for name in names]
             return all(each and all(status["ready"] for status in each) for each in statuses)
 
         wait_for(ready, 60, what=f"{names} to be ready")

@@ -55,7 +55,7 @@ def test_one_that_is_never_injected_can_be_aborted_and_never_passes(scene):
     scene.start("web")
     run = scene.run({**CLOCK, "deadline": "1h"})
     delegated(scene, run, "timechaos")
-    run.abort().ends("Aborted", timeout=10)
+    run.abort().ends("Aborted", timeout=25)  # less than an undo may take
     scene.run({**CLOCK, "deadline": "1s"}).ends("Failed", "NeverStarted")
     assert scene.kubectl.json("get", "timechaos")["items"] == []
 

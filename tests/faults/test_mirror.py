@@ -42,7 +42,8 @@ def run(scene):
         lambda: scene.server.http.get("runs", params={"namespace": scene.namespace}).json()["results"]
     )
     mirrored = Run(scene.server, listed["id"])
-    mirrored.until("pause", phase="Running")
+    for template in ("main", "pause"):
+        mirrored.until(template, phase="Running")
     return mirrored
 
 

@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from tests.faults.scene import chosen, fault, pod_fault, server_pod, until_approved
+from tests.support.kube import grant
 from tests.support.waiting import wait_for
 from tests.support.workflows import FOREVER, IMAGE, apply, config_map, serial, step, suspend, task, workflow
 
@@ -73,12 +74,9 @@ def test_plan_shows_what_would_happen_and_changes_nothing(scene):
 
 
 def test_plan_and_run_name_the_same_missing_permissions_and_kinds(scene, pullcord, sandbox):
-    scene.kubectl("create", "role", "reader", "--verb=get,list", "--resource=pods")
-    scene.kubectl(
-        "create", "rolebinding", "reader", "--role=reader", f"--serviceaccount={scene.namespace}:default"
-    )
+    token = grant(scene.kubectl, scene.namespace, "get,list", "pods")
     settings = yaml.safe_load(sandbox.kubeconfig.read_text())
-    settings["users"][0]["user"] = {"token": scene.kubectl("create", "token", "default").strip()}
+    settings["users"][0]["user"] = {"token": token}
     limited = pullcord.folder / "limited.kubeconfig"
     limited.write_text(json.dumps(settings))
     absent = {"apiVersion": "absent.example.com/v1", "kind": "Gadget", "metadata": {"name": "one"}}
@@ -105,9 +103,15 @@ def test_plan_and_run_name_the_same_missing_permissions_and_kinds(scene, pullcor
 
 def test_sweep_deletes_an_ephemeral_namespace_only_once_its_run_is_dead(scene, pullcord):
     file = pullcord.file(workflow(task("work", FOREVER), ephemeralNamespace=True))
-    process = pullcord.start("run", file, "-n", scene.namespace, PULLCORD_NAMESPACE_TTL="4s")
-    own = process.wait_for_output(r"Run \w+ of test in namespace ([-\w]+)")[1]
-    wait_for(lambda: scene.kubectl.json("get", "pods", "-n", own)["items"])
+
+    def started(lifetime):
+        process = pullcord.start("run", file, "-n", scene.namespace, PULLCORD_NAMESPACE_TTL=lifetime)
+        own = process.wait_for_output(r"Run \w+ of test in namespace ([-\w]+)")[1]
+        wait_for(lambda: scene.kubectl.json("get", "pods", "-n", own)["items"])
+        return process, own
+
+    # A lifetime that can be waited out also runs out while a live process stalls, so there are two runs.
+    (alive, spared), (process, own) = started("1h"), started("2s")
 
     def annotations():
         return scene.kubectl.json("get", "namespace", own)["metadata"]["annotations"]
@@ -118,7 +122,9 @@ def test_sweep_deletes_an_ephemeral_namespace_only_once_its_run_is_dead(scene, p
 
     first = annotations()
     wait_for(lambda: annotations() != first, what="a renewal")
-    assert swept(own) == []
+    assert swept(spared) == []
+    alive.popen.terminate()
     process.kill()
     assert wait_for(lambda: swept(own), 60) == [(own, "deleted")]
     assert scene.kubectl.json("get", "namespace", own, "--ignore-not-found") is None
+    alive.wait()

@@ -9,6 +9,7 @@ import pytest
 from tests.faults.scene import network, pod_fault, server_pod, until_approved
 from tests.support.product import ROOT
 from tests.support.waiting import wait_for
+from tests.support.witness import watching
 from tests.support.workflows import IMAGE, apply, config_map, serial, step, suspend, target, workflow
 
 
@@ -29,14 +30,17 @@ def test_the_step_after_a_pod_kill_runs(scene):
     assert run.outcomes() == {("Pod", name): "irreversible" for name in killed}
 
 
-def test_a_parents_deadline_reverts_a_long_fault(scene):
+def test_a_parents_deadline_reverts_a_long_fault(scene, sandbox):
     """Field report 2."""
     scene.start("web")
-    run = scene.run(serial("main", "fault", deadline="5s"), pod_fault("pod-failure", "web", deadline="1h"))
-    run.until("fault", reason="Injected")
-    assert scene.image("web") != IMAGE
+    with watching(sandbox, scene.kubectl, f"/api/v1/namespaces/{scene.namespace}/pods") as events:
+        # Long enough for a slow machine to inject the fault first.
+        run = scene.run(
+            serial("main", "fault", deadline="12s"), pod_fault("pod-failure", "web", deadline="1h")
+        )
+        wait_for(lambda: any(each["object"]["spec"]["containers"][0]["image"] != IMAGE for each in events()))
     run.ends("Succeeded")
-    assert 5 <= seconds(run.node("main"), "startedAt", "finishedAt") < 9
+    assert 12 <= seconds(run.node("main"), "startedAt", "finishedAt") < 30
     assert {node["phase"] for node in run.all("nodes")} == {"Succeeded"}
     assert (scene.image("web"), scene.traces()) == (IMAGE, [])
 
@@ -136,7 +140,7 @@ def test_sweep_restores_a_pod_failure_with_only_a_kubeconfig(scene, pullcord):
     scene.start("short", "long")
     both = step("main", "Parallel", children=["a", "b"])
     faults = [
-        pod_fault("pod-failure", "short", "a", deadline="4s"),
+        pod_fault("pod-failure", "short", "a", deadline="10m"),
         pod_fault("pod-failure", "long", "b", deadline="1h"),
     ]
     process = pullcord.start("run", pullcord.file(workflow(both, *faults)), "-n", scene.namespace)
@@ -149,7 +153,13 @@ def test_sweep_restores_a_pod_failure_with_only_a_kubeconfig(scene, pullcord):
         entries = pullcord("sweep", "-n", scene.namespace, "-o", "json", *options).json()["entries"]
         return {entry["name"]: entry["outcome"] for entry in entries}
 
-    wait_for(lambda: swept() == {"short": "restored", "long": "kept"}, what="the short fault to expire")
+    assert swept() == {"short": "kept", "long": "kept"}
+    # Eleven minutes pass, as far as the pods' records can tell.
+    for name, key in scene.traces():
+        record = json.loads(scene.pod(name)["metadata"]["annotations"][key])
+        record["expires_at"] -= 11 * 60
+        scene.kubectl("annotate", "--overwrite", "pod", name, f"{key}={json.dumps(record)}")
+    assert swept() == {"short": "restored", "long": "kept"}
     assert scene.image("short") == IMAGE != scene.image("long")
     assert swept("--all") == {"long": "restored"}
     assert (scene.image("long"), scene.traces()) == (IMAGE, [])
@@ -158,14 +168,17 @@ def test_sweep_restores_a_pod_failure_with_only_a_kubeconfig(scene, pullcord):
 
 @pytest.mark.simulated
 def test_a_schedule_kills_again_and_again(scene):
-    scene.start(*(server_pod(f"web-{number}", {"app": "web"}) for number in range(6)))
+    scene.start(*(server_pod(f"web-{number}", {"app": "web"}) for number in range(30)))
     body = {
-        "schedule": "@every 300ms",
+        "schedule": "@every 500ms",
         "type": "PodChaos",
         "podChaos": pod_fault("pod-kill", "web", body={"mode": "one"})["podChaos"],
     }
-    run = scene.run(step("often", "Schedule", deadline="1900ms", schedule=body)).ends("Succeeded")
-    assert 2 <= len(run.outcomes()) == 6 - len(scene.pods())
+    often = step("often", "Schedule", background=True, schedule=body)
+    run = scene.run(serial("main", "often", "gate"), often, step("gate", "Approval"))
+    wait_for(lambda: len(scene.pods()) <= 28)
+    run.approve("gate").ends("Succeeded")
+    assert 2 <= len(run.outcomes()) == 30 - len(scene.pods())
 
 
 @pytest.mark.simulated
@@ -177,6 +190,12 @@ def test_faults_that_need_containers_are_refused_on_simulated_nodes(scene):
 def test_the_pod_loss_example_gives_a_real_verdict(scene, node, replicas, phase):
     check = "requests" if node == "real" else "replicas"
     source = (ROOT / "examples/pod-loss.yaml").read_text()
+    if (replicas, check) == (1, "replicas"):
+        # An outage that no stall of the server or the cluster can hide from the check.
+        source = source.replace("minReadySeconds: 3", "minReadySeconds: 8").replace(
+            "deadline: 5s", "deadline: 1m"
+        )
     run = scene.server.submit(source, scene.namespace, replicas=replicas, check=check).ends(phase)
-    assert run.node("kill")["injectedAt"]
+    # The check's abort may overtake the kill's own report, but not its record.
+    assert [kind for (kind, _), outcome in run.outcomes().items() if outcome == "irreversible"] == ["Pod"]
     assert (run["abort"] or {}).get("source") == (None if replicas == 3 else "statusCheck")

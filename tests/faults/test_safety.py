@@ -3,7 +3,8 @@
 import pytest
 
 from tests.faults.scene import chosen, fault, network, pod_fault, server_pod
-from tests.support.workflows import IMAGE, deployment, parallel, serial, workflow
+from tests.support.waiting import wait_for
+from tests.support.workflows import IMAGE, dag, deployment, serial, step, workflow
 
 # Nothing here depends on containers, so the slower node is spared.
 pytestmark = pytest.mark.simulated
@@ -32,13 +33,18 @@ def test_max_targets_counts_the_faults_of_other_runs_until_they_end(scene):
 
 def test_faults_that_start_together_cannot_pass_a_limit_together(scene):
     scene.start(*webs(4))
-    faults = [failure_of(number, f"f{number}", deadline="4s", allowFailure=True) for number in range(4)]
+    faults = [failure_of(number, f"f{number}", background=True, allowFailure=True) for number in range(4)]
     limits = {"minHealthy": "50%", "healthySelector": chosen("web")["selector"]}
-    run = scene.run(parallel("all", "f0", "f1", "f2", "f3"), *faults, safety=limits).ends("Succeeded")
-    assert (
-        sorted(node["reason"] for node in run.all("nodes")[1:])
-        == ["EndedAsPlanned"] * 2 + ["SafetyLimit"] * 2
-    )
+    # A Parallel would start its background steps one by one.
+    together = dag("all", f0=[], f1=[], f2=[], f3=[], gate=[])
+    run = scene.run(together, *faults, step("gate", "Approval"), safety=limits)
+
+    def reasons():
+        return sorted(node["reason"] for node in run.all("nodes") if node["type"] == "PodChaos")
+
+    wait_for(lambda: sum(reason in ("Injected", "SafetyLimit") for reason in reasons()) == 4)
+    run.approve("gate").ends("Succeeded")
+    assert reasons() == ["EndedAsPlanned"] * 2 + ["SafetyLimit"] * 2
     assert len(run.outcomes()) == 2
 
 

@@ -5,8 +5,9 @@ from random import Random
 import pytest
 
 from tests.support.waiting import wait_for
+from workflows_app.cluster.errors import Forbidden
 from workflows_app.cluster.read import get
-from workflows_app.cluster.write import create
+from workflows_app.cluster.write import apply, create
 from workflows_app.core.objects import ObjectRef, dig
 from workflows_app.core.queues.demand import pod_demand
 from workflows_app.core.queues.quantities import parse_resources, total
@@ -79,16 +80,28 @@ def test_demand_equals_what_a_resource_quota_is_charged(cluster, namespace, runt
         used = parse_resources(dig(get(cluster, ObjectRef.of(quota)), "status", "used"))
         return {name.removeprefix("requests."): amount for name, amount in used.items() if amount}
 
-    wait_for(lambda: dig(get(cluster, ObjectRef.of(quota)), "status", "used"), what="the quota's status")
+    def refusal():
+        """Admission learns of the quota and of the defaults a moment after they are stored."""
+        spec = {"containers": [container("nothing")]}
+        try:
+            apply(
+                cluster, {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}, dry_run=True
+            )
+        except Forbidden as error:
+            return str(error)
+        return ""
+
+    wait_for(lambda: "must specify" in refusal(), what="the quota to be enforced")
     expected = {}
     for number, spec in enumerate(sorted(SPECS, key=lambda spec: "resources" not in spec)):
         if "resources" not in spec and not get(cluster, ObjectRef("v1", "LimitRange", namespace, "all")):
             create(cluster, {"apiVersion": "v1", "kind": "LimitRange", "metadata": metadata, "spec": zeros})
+            wait_for(lambda: not refusal(), what="the defaults to be applied")
         extras = {"runtimeClassName": runtime_class} if "overhead" in spec else {}
         unscheduled = {**spec, **extras, "schedulingGates": [{"name": "test.pullcord.dev/never"}]}
         pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {**metadata, "name": f"p{number}"}}
         live = create(cluster, {**pod, "spec": unscheduled})
         expected = total([expected, pod_demand(spec)])
 
-        wait_for(lambda expected=expected: charged() == expected, 10, what=f"{expected} after {spec}")
+        wait_for(lambda expected=expected: charged() == expected, what=f"{expected} after {spec}")
         assert pod_demand(live["spec"]) == pod_demand(spec)

@@ -2,8 +2,8 @@ import json
 from collections import Counter
 
 import pytest
-from websockets.sync.client import connect
 
+from tests.support.access import Caller
 from tests.support.jobs import counts, finished, group, pod_job
 from tests.support.kube import custom_resource_definition, leftovers
 from tests.support.product import ROOT, Run
@@ -27,8 +27,7 @@ def test_tolerated_failures_are_counted_listed_and_pushed(start, server, kubectl
     assert [(entry["name"][-2:], entry["exitCode"]) for entry in failed] == [("-0", 1), ("-1", 1)]
     assert run.all("jobs", node=node["parent"]) == []
     assert leftovers(kubectl) == []
-    headers = {"Authorization": f"Bearer {server.token}"}
-    with connect(f"ws{server.url[4:]}/ws/v1/runs/{run.id}", additional_headers=headers, proxy=None) as socket:
+    with Caller(server, server.token).listen(f"runs/{run.id}") as socket:
         events = [json.loads(socket.recv(30)) for _ in range(run["seq"])]
     pushed = [event["data"]["jobs"] for event in events if event["type"] == "run"]
     assert counts(pending=5) in pushed

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.jobs import counts, finished, pod_set, queue_job
 from tests.support.kube import leftovers
-from tests.support.stores import postgresql, redis_server
+from tests.support.stores import production_stores
 from tests.support.waiting import wait_for
 from tests.support.workflows import FOREVER, workflow
 
@@ -16,8 +16,7 @@ QUOTA = 12  # pods of 100m
 
 @pytest.fixture
 def web(pullcord):
-    with postgresql() as database, redis_server() as (broker, _), pullcord:
-        pullcord.settings |= {"DATABASE_URL": database, "REDIS_URL": broker}
+    with production_stores(pullcord):
         server = pullcord.serve(command="web")
         pullcord.start("watcher").wait_for_output("is running")
         yield server

@@ -156,13 +156,17 @@ def test_pods_that_are_not_all_scheduled_are_released_and_queued_again(pullcord,
 
     run = server.submit(workflow(job), namespace)
 
-    (setback, *_) = wait_for(lambda: [event for event in run.all("events") if event["type"] == "requeued"])
-    assert setback["data"]["reason"] == "NotAllScheduled"
-    assert "pod affinity" in setback["data"]["message"]
+    def setbacks():
+        return [event["data"] for event in run.all("events") if event["type"] == "requeued"]
+
+    # A scheduler that is slower than the grace has given its reason by a later round.
+    wait_for(lambda: any("pod affinity" in setback["message"] for setback in setbacks()))
+    assert {setback["reason"] for setback in setbacks()} == {"NotAllScheduled"}
     friend = {"apiVersion": "v1", "kind": "Pod", **pod_template(FOREVER, labels={"app": "friend"})}
     friend["metadata"]["name"] = "friend"
     kubectl("create", "-f", "-", input=friend)
-    jobs = run.until("main", reason=RUNNING)["jobs"]
+    wait_for(lambda: run["jobs"]["running"] == 2)
+    jobs = running(run)["jobs"]
     assert (jobs["running"], jobs["failed"], jobs["stopped"] >= 2) == (2, 0, True)
     assert len(kubectl("get", "pods", "--output=name").split()) == 3
     run.abort().ends("Aborted")

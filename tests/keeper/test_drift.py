@@ -15,7 +15,7 @@ def edit(kubectl, name, patch):
 def settle(environment, kubectl):
     """A repair of a later edit shows that the earlier ones have been looked at."""
     edit(kubectl, "configmap/canary", {"data": {"ok": "no"}})
-    wait_for(lambda: environment.data()["canary"] == {"ok": "yes"}, what="the canary's repair")
+    wait_for(lambda: "canary" in [drift["name"] for drift in environment.drift()], what="the canary's repair")
 
 
 CANARY = kept("canary", config_map("canary", ok="yes"))
@@ -122,16 +122,19 @@ def test_what_is_never_repaired(environment, kubectl):
 def test_it_backs_off_from_a_fight_and_says_so(environment, kubectl):
     environment.deploy(kept("make", config_map("contested", x="ours")), CANARY)
 
-    for _ in range(3):
-        edit(kubectl, "configmap/contested", {"data": {"x": "theirs"}})
-        wait_for(lambda: environment.data()["contested"] == {"x": "ours"})
-    edit(kubectl, "configmap/contested", {"data": {"x": "theirs"}})
+    def reported(action):
+        return [drift for drift in environment.drift() if drift["action"] == action]
 
-    fight = wait_for(lambda: [drift for drift in environment.drift() if drift["action"] == "fight"])[0]
+    for count in range(1, 5):
+        edit(kubectl, "configmap/contested", {"data": {"x": "theirs"}})
+        wait_for(lambda count=count: len(reported("repaired")) == count)
+        assert environment.data()["contested"] == {"x": "ours"}
+
+    (fight,) = reported("fight")
     assert "ignoreFields" in fight["message"]
-    wait_for(lambda: [drift["action"] for drift in environment.drift()].count("repaired") == 4)
-    last, before = (datetime.fromisoformat(drift["at"]) for drift in environment.drift()[:2])
-    assert (last - before).total_seconds() > 3
+    # The pause begins with the third repair, whose own report may come late.
+    fourth, _, second, _ = (datetime.fromisoformat(drift["at"]) for drift in reported("repaired"))
+    assert (fourth - second).total_seconds() >= 5
 
 
 def test_a_server_repairs_what_drifted_while_none_was_up(pullcord, kubectl, namespace):

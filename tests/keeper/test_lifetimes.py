@@ -1,7 +1,7 @@
 import base64
 import re
 
-from tests.support.environment import kept
+from tests.support.environment import Environment, kept
 from tests.support.kube import leftovers
 from tests.support.workflows import config_map, deployment, job, step, suspend, target, task
 
@@ -140,7 +140,10 @@ def test_a_delete_step_drops_the_object_from_the_trackers(environment):
     assert (listed, environment.data()) == (["ControllerRevision"], {})
 
 
-def test_passive_mode_deletes_nothing_and_finalizes_what_is_gone(environment, kubectl, namespace):
+def test_passive_mode_deletes_nothing_and_finalizes_what_is_gone(pullcord, kubectl, namespace):
+    # A server that has been up for a minute may finalize by itself, ahead of the request.
+    environment = Environment(pullcord.serve(), namespace, kubectl)
+
     def collect(**options):
         report = environment.server.http.post("gc", json=options).json()
         return [[line for line in report[part] if namespace in line] for part in ("finalized", "waitingFor")]

@@ -11,6 +11,7 @@ from tests.support.workflows import (
     config_map,
     deployment,
     job,
+    out_of_time_when_approved,
     pod_template,
     serial,
     step,
@@ -24,10 +25,14 @@ from tests.support.workflows import (
 
 def test_a_deployment_and_a_job_go_with_their_pods_after_their_logs_are_saved(start, kubectl):
     run = start(
-        serial("main", "deploy", "work"),
+        serial("main", "deploy", "work", "gate"),
         apply("deploy", deployment("web", 2), config_map("settings", a="b")),
         apply("work", job("client", pod_template(stdout="done"))),
-    ).ends("Succeeded")
+        step("gate", "Approval"),
+    )
+    wait_for(lambda: "ScalingReplicaSet" in kubectl("get", "events"), what="the controller's event")
+
+    run.approve("gate").ends("Succeeded")
 
     assert set(run.outcomes().values()) == {"deleted"}
     assert [log["text"].strip() for log in run.all("logs", step="work")] == ["done"]
@@ -39,7 +44,7 @@ def test_a_deployment_and_a_job_go_with_their_pods_after_their_logs_are_saved(st
 def test_a_failed_job_fails_the_step_long_before_its_timeout(start):
     run = start(apply("main", job("broken", pod_template(exit_code=1)), timeout="1h"))
 
-    assert "BackoffLimitExceeded" in run.ends("Failed", "AtLeastOneJobHasFailed", timeout=30)["message"]
+    assert "BackoffLimitExceeded" in run.ends("Failed", "AtLeastOneJobHasFailed")["message"]
 
 
 def test_a_job_whose_second_pod_succeeds_has_succeeded(start, node):
@@ -88,11 +93,14 @@ def test_an_update_to_a_broken_image_is_not_ready_though_the_old_pods_are(start)
     with_missing_image(broken["spec"]["template"])
 
     run = start(
-        serial("main", "deploy", "update"),
+        serial("main", "deploy", "timed"),
         apply("deploy", deployment("web", 2)),
-        apply("update", broken, timeout="3s"),
-    ).ends("Failed", "Timeout")
+        *out_of_time_when_approved(apply("update", broken)),
+    )
 
+    run.says("update", "1 of 2 replicas are updated").approve("gate").ends("Failed")
+
+    assert run.node("update")["reason"] == "Timeout"
     assert run.node("deploy")["phase"] == "Succeeded"
     assert "1 of 2 replicas are updated" in run["message"]
 
@@ -214,7 +222,7 @@ def test_a_claim_that_waits_for_its_consumer_does_not_block(start, namespace):
     }
     claim = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "data"}, "spec": spec}
 
-    start(apply("main", storage_class, claim, timeout="20s")).ends("Succeeded")
+    start(apply("main", storage_class, claim)).ends("Succeeded")
 
 
 def test_a_partial_failure_leaves_nothing(start, kubectl):

@@ -6,7 +6,8 @@ from tests.support.workflows import apply, deployment, serial, step, suspend, wo
 
 
 def call(name, url, undo=None, **fields):
-    body = {"http": {"url": url, "method": "POST"}, **({"undo": {"http": {"url": undo}}} if undo else {})}
+    body = {"http": {"url": url, "method": "POST"}, "timeoutSeconds": 600}
+    body |= {"undo": {"http": {"url": undo}}} if undo else {}
     return step(name, "Call", call=body, **fields)
 
 
@@ -43,7 +44,7 @@ def test_abort_does_not_wait_for_a_reply_and_undoes_the_call(start, site):
     run = start(call("main", f"{site.url}/hang", f"{site.url}/undo"))
     wait_for(lambda: site.paths)
 
-    run.abort().ends("Aborted", timeout=20)
+    run.abort().ends("Aborted")
 
     assert (site.paths, run["jobs"]["stopped"]) == (["/hang", "/undo"], 1)
 

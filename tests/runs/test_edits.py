@@ -8,13 +8,12 @@ from tests.support.workflows import (
     config_map,
     deployment,
     job,
-    parallel,
+    out_of_time_when_approved,
     pod_template,
     serial,
     step,
     suspend,
     target,
-    task,
 )
 
 SETTINGS = config_map("settings", mode="calm", other="x")
@@ -61,9 +60,13 @@ def test_a_restore_leaves_what_someone_changed_since(start, kubectl, data):
 
 
 def test_restore_at_the_steps_end_and_never(start, data):
-    brief, lasting = patch("brief", "step", deadline="1s"), patch("lasting", "never", {"other": "z"})
-    run = start(serial("main", "brief", "lasting", "hold"), brief, lasting, suspend("hold"))
+    brief, lasting = patch("brief", "step", background=True), patch("lasting", "never", {"other": "z"})
+    first, gate = serial("first", "brief", "gate"), step("gate", "Approval")
+    run = start(serial("main", "first", "lasting", "hold"), first, brief, gate, lasting, suspend("hold"))
+    run.until("gate", reason="AwaitingApproval")
+    assert data()["mode"] == "brief"
 
+    run.approve("gate")
     run.until("hold", phase="Running")
 
     assert data() == {"mode": "calm", "other": "z"}
@@ -132,7 +135,13 @@ def test_delete_takes_only_what_matches_and_waits_until_it_is_gone(start, kubect
 def test_wait_for_a_job_that_appears_later_and_vanishes_at_once(start, kubectl, exit_code, phase):
     brief = job("brief", pod_template(exit_code=exit_code), ttlSecondsAfterFinished=0)
     run = start(step("main", "Wait", wait={"target": target(brief), "for": "finished"}))
-    wait_for(lambda: "there is none yet" in str(run.nodes("main")))
+    run.says("main", "there is none yet")
+    # A wait that never polls again shows that the watch has begun.
+    canary = job("canary", suspend=True)
+    by_watch = {"target": target(canary), "successWhen": "true", "backoff": {"duration": "1h"}}
+    watched = start(step("main", "Wait", wait=by_watch)).says("main", "there is none yet")
+    kubectl("create", "-f-", input=canary)
+    watched.ends("Succeeded")
 
     kubectl("create", "-f-", input=brief)
 
@@ -142,6 +151,11 @@ def test_wait_for_a_job_that_appears_later_and_vanishes_at_once(start, kubectl, 
 def test_a_wait_says_what_it_saw_when_its_time_is_up(start, data):
     wait = {"target": target(SETTINGS), "successWhen": "object.data.missing == 'x'"}
 
-    run = start(parallel("main", "wait", "work"), step("wait", "Wait", wait=wait, timeout="1s"), task("work"))
+    run = start(*out_of_time_when_approved(step("wait", "Wait", wait=wait)))
 
-    assert "missing is absent" in run.ends("Failed", "Timeout")["message"]
+    run.says("wait", "missing is absent").approve("gate")
+
+    assert "missing is absent" in run.ends("Failed")["message"]
+    assert run.node("wait")["reason"] == "Timeout"
+    timed = start(step("main", "Wait", wait=wait, timeout="100ms")).ends("Failed", "Timeout")
+    assert "Not finished within 100ms. Waiting for ConfigMap settings" in timed["message"]

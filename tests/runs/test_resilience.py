@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from tests.faults.scene import Scene, pod_fault
-from tests.support.kube import leftovers
+from tests.support.kube import grant, leftovers
 from tests.support.product import Pullcord, Run
-from tests.support.stores import postgresql, redis_server
+from tests.support.stores import production_stores
 from tests.support.waiting import wait_for
 from tests.support.witness import pod_creations
 from tests.support.workflows import (
@@ -79,8 +79,7 @@ def test_the_run_of_a_killed_command_is_taken_over(pullcord, kubectl, namespace,
 
 
 def test_web_worker_and_watcher_on_postgresql_and_redis(pullcord, kubectl, namespace):
-    with postgresql() as database, redis_server() as (broker, redis):
-        pullcord.settings |= {"DATABASE_URL": database, "REDIS_URL": broker}
+    with production_stores(pullcord) as (_, redis):
         web = pullcord.serve(command="web")
         quick = workflow(
             serial("main", "deploy", "work"), apply("deploy", deployment("web")), task("work", stdout="hi")
@@ -95,7 +94,9 @@ def test_web_worker_and_watcher_on_postgresql_and_redis(pullcord, kubectl, names
         assert never_started.ends("Aborted").outcomes() == {}
         lasting = web.submit(workflow(task("main", FOREVER)), namespace)
         lasting.until("main", reason="ExactlyOneJobIsRunning")
-        redis.kill()
+        for role in roles:
+            role.wait_for_output("is running")
+        redis.process.kill()
         lasting.abort().ends("Aborted")
         assert leftovers(kubectl) == []
         assert not (pullcord.home / "pullcord.sqlite3").exists()
@@ -124,12 +125,10 @@ def test_a_watch_that_expires_or_goes_silent_recovers(proxied, api_proxy, kubect
         trouble()
         kubectl("create", "configmap", name)
 
-        run.ends("Succeeded", timeout=20)
+        run.ends("Succeeded")
 
     api_proxy.silence_watches(new_ones_too=True)
-    server.submit(workflow(serial("main", "work", "work"), task("work")), namespace).ends(
-        "Succeeded", timeout=40
-    )
+    server.submit(workflow(serial("main", "work", "work"), task("work")), namespace).ends("Succeeded")
 
 
 @pytest.mark.parametrize("credential", ["tokenFile", "exec"])
@@ -165,7 +164,7 @@ def test_the_run_goes_on_when_its_credentials_change(proxied, api_proxy, kubectl
 def test_an_absent_cluster_is_unverified_until_it_is_back(proxied, api_proxy, kubectl, namespace):
     source = workflow(serial("main", "make", "hold"), apply("make", config_map("a")), suspend("hold"))
     command = proxied.start(
-        "run", proxied.file(source), "-n", namespace, "--cleanup-timeout=4s", "-o", "json"
+        "run", proxied.file(source), "-n", namespace, "--cleanup-timeout=10s", "-o", "json"
     )
     command.wait_for_output("hold: Running")
 
@@ -197,10 +196,9 @@ def test_a_fault_that_ends_in_a_short_outage_is_reverted_and_passes(proxied, api
 def test_an_account_that_may_not_watch_or_leave_its_namespace_is_enough(
     sandbox, kubectl, namespace, tmp_path
 ):
-    kubectl("create", "role", "runner", "--verb=get,list,create,patch,delete", "--resource=pods,pods/log")
-    kubectl("create", "rolebinding", "runner", "--role=runner", f"--serviceaccount={namespace}:default")
+    token = grant(kubectl, namespace, "get,list,create,patch,delete", "pods,pods/log")
     kubeconfig = kubectl.json("config", "view", "--raw")
-    kubeconfig["users"][0]["user"] = {"token": kubectl("create", "token", "default").strip()}
+    kubeconfig["users"][0]["user"] = {"token": token}
     kubeconfig["contexts"][0]["context"]["namespace"] = namespace
     (tmp_path / "narrow").write_text(json.dumps(kubeconfig))
 

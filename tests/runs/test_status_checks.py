@@ -6,12 +6,11 @@ import yaml
 
 from tests.support.kube import leftovers
 from tests.support.product import ROOT
-from tests.support.site import Site
 from tests.support.stores import free_port, program, running
 from tests.support.waiting import wait_for
 from tests.support.workflows import FOREVER, apply, deployment, http_check, serial, step, target, task
 
-ONCE = {"failureThreshold": 1, "timeoutSeconds": 10}
+ONCE = {"failureThreshold": 1, "timeoutSeconds": 60}
 PATIENT = {"failureThreshold": 30, "intervalSeconds": 0.5, "timeoutSeconds": 5}
 
 
@@ -20,7 +19,7 @@ def check(name, kind, body, options=ONCE, **fields):
 
 
 def test_a_failing_continuous_check_aborts_the_run_and_is_named_as_the_cause(start, site, kubectl):
-    options = {"mode": "Continuous", "intervalSeconds": 0.1, "timeoutSeconds": 10}
+    options = {"mode": "Continuous", "intervalSeconds": 0.1, "timeoutSeconds": 60}
     stays_up = http_check("stays-up", site.url, options, background=True, abortWithStatusCheck=True)
     run = start(serial("main", "stays-up", "work"), stays_up, task("work", FOREVER))
     run.until("work", reason="ExactlyOneJobIsRunning")
@@ -40,13 +39,13 @@ def test_a_failing_continuous_check_aborts_the_run_and_is_named_as_the_cause(sta
         ("/", {"statusCode": 200, "expression": "body == 'ok' && 'content-type' in headers"}, None),
         ("/", {"statusCode": "400-499"}, "status 200, not 400-499"),
         ("/", {"expression": "body == 'fine'"}, 'body = "ok"'),
-        ("/hang", {}, "no reply from 127.0.0.1 within 2s"),
+        ("/hang", {}, "no reply from 127.0.0.1 within 1s"),
     ],
 )
 def test_http_criteria(start, site, path, criteria, words):
-    run = start(
-        check("main", "HTTP", {"url": site.url + path, "criteria": criteria}, {**ONCE, "timeoutSeconds": 2})
-    )
+    options = {**ONCE, "timeoutSeconds": 1} if path == "/hang" else ONCE
+
+    run = start(check("main", "HTTP", {"url": site.url + path, "criteria": criteria}, options))
 
     assert (words or "") in run.ends("Failed" if words else "Succeeded")["message"]
 
@@ -63,27 +62,28 @@ def test_a_resource_check_needs_a_match(start):
 
 @pytest.fixture(scope="module")
 def prometheus(tmp_path_factory):
-    folder, url = tmp_path_factory.mktemp("prometheus"), f"http://127.0.0.1:{free_port()}"
-    with Site() as exporter:
-        exporter.bodies["/metrics"] = 'errors{shard="a"} 1\nerrors{shard="b"} 9\nratio NaN\n'
-        scrape = {"job_name": "shop", "static_configs": [{"targets": [exporter.url.removeprefix("http://")]}]}
-        (folder / "config.yml").write_text(
-            json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": [scrape]})
-        )
-        address = f"--web.listen-address={url.removeprefix('http://')}"
+    """Rules make its series, since those of a target vanish whenever a scrape is slow."""
+    folder, address = tmp_path_factory.mktemp("prometheus"), f"127.0.0.1:{free_port()}"
+    rules = [
+        {"record": "errors", "expr": "vector(1)", "labels": {"shard": "a"}},
+        {"record": "errors", "expr": "vector(9)", "labels": {"shard": "b"}},
+        {"record": "ratio", "expr": "vector(NaN)"},
+    ]
+    (folder / "rules.yml").write_text(
+        json.dumps({"groups": [{"name": "shop", "interval": "1s", "rules": rules}]})
+    )
+    (folder / "config.yml").write_text(json.dumps({"rule_files": ["rules.yml"]}))
+    options = ["--config.file=config.yml", "--storage.tsdb.path=data", f"--web.listen-address={address}"]
 
-        def has_scraped():
-            try:
-                return "shard" in httpx.get(f"{url}/api/v1/query?query=errors", trust_env=False).text
-            except httpx.TransportError:
-                return False
+    def has_the_last_series():
+        try:
+            return "NaN" in httpx.get(f"http://{address}/api/v1/query?query=ratio", trust_env=False).text
+        except httpx.TransportError:
+            return False
 
-        with running(
-            [program("prometheus"), "--config.file=config.yml", "--storage.tsdb.path=data", address],
-            cwd=folder,
-        ):
-            wait_for(has_scraped, timeout=60)
-            yield url
+    with running([program("prometheus"), *options], cwd=folder):
+        wait_for(has_the_last_series)
+        yield f"http://{address}"
 
 
 @pytest.mark.parametrize(

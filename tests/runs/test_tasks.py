@@ -64,7 +64,7 @@ def test_abort_of_a_pod_that_cannot_be_scheduled(start, kubectl):
     run = start(task("main", body={"podSpec": {"nodeSelector": {"no-such": "node"}}}))
     wait_for(lambda: "Unschedulable" in str(run.nodes("main")))
 
-    run.abort().ends("Aborted", timeout=15)
+    run.abort().ends("Aborted", timeout=25)  # less than it would take to give up on the pod
 
     assert run["jobs"]["stopped"] == 1
     assert leftovers(kubectl) == []
@@ -87,7 +87,7 @@ def test_the_main_container_decides_while_a_sidecar_goes_on(start, kubectl):
         "annotations": {"sandbox.pullcord.dev/run-for.side": "forever"},
     }
 
-    start(task("main", body=body)).ends("Succeeded", timeout=30)
+    start(task("main", body=body)).ends("Succeeded")
 
     assert leftovers(kubectl) == []
 
@@ -141,7 +141,7 @@ def test_a_schedule_removes_pods_beyond_its_history(start, kubectl):
     schedule = {"schedule": "@every 300ms", "template": "tick", "historyLimit": 1}
     run = start(step("main", "Schedule", schedule=schedule, deadline="1h"), task("tick"))
 
-    wait_for(lambda: list(run.outcomes().values()).count("deleted") >= 2, timeout=60)
+    wait_for(lambda: list(run.outcomes().values()).count("deleted") >= 2)
 
     assert run["phase"] == "Running"
     run.abort().ends("Aborted")

@@ -94,7 +94,7 @@ def test_up_outlives_its_command_recovers_from_a_crash_and_down_leaves_nothing(o
 
     processes = members(own_sandbox)
     assert command(own_sandbox, "down").stdout == "The sandbox is removed.\n"
-    wait_for(lambda: not leftovers(own_sandbox, processes), timeout=2, what="the sandbox to vanish")
+    wait_for(lambda: not leftovers(own_sandbox, processes), timeout=10, what="the sandbox to vanish")
 
 
 def test_kubectl_gets_every_argument_and_gives_its_exit_code(sandbox):

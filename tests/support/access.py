@@ -9,7 +9,7 @@ import sys
 import httpx
 from websockets.sync.client import connect
 
-from tests.support.product import ROOT
+from tests.support.product import HTTP_OPTIONS, ROOT
 
 PASSWORD = "a long way from common"
 
@@ -24,7 +24,7 @@ class Caller(httpx.Client):
     def __init__(self, server, token=None, name=""):
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         # No certificates are needed on loopback, and loading them is slow.
-        options = {"timeout": 90, "trust_env": False, "verify": False}
+        options = {**HTTP_OPTIONS, "verify": False}
         super().__init__(base_url=f"{server.url}/api/v1/", headers=headers, **options)
         self.server, self.token, self.name = server, token, name
 
@@ -47,7 +47,8 @@ class Caller(httpx.Client):
     def listen(self, route):
         cookies = "; ".join(f"{name}={value}" for name, value in self.cookies.items())
         headers = {"Authorization": self.headers["Authorization"]} if self.token else {"Cookie": cookies}
-        return connect(f"ws{self.server.url[4:]}/ws/v1/{route}", additional_headers=headers, proxy=None)
+        options = {"proxy": None, "open_timeout": 90, "max_queue": None}  # a full queue would hold up closing
+        return connect(f"ws{self.server.url[4:]}/ws/v1/{route}", additional_headers=headers, **options)
 
 
 def inside(settings, *arguments):

@@ -5,6 +5,7 @@ import os
 import subprocess
 from typing import TYPE_CHECKING, Any
 
+from tests.support.waiting import wait_for
 from workflows_app.core.objects import Json
 
 if TYPE_CHECKING:
@@ -75,6 +76,20 @@ def custom_resource_definition(group: str, kind: str = "Widget", version: str = 
             "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
         },
     }
+
+
+def grant(kubectl: Kubectl, namespace: str, verbs: str, resources: str) -> str:
+    """Gives a token of the namespace's default account, once the API server honours these rights."""
+    kubectl("create", "role", "granted", f"--verb={verbs}", f"--resource={resources}")
+    kubectl("create", "rolebinding", "granted", "--role=granted", f"--serviceaccount={namespace}:default")
+    wanted = {"namespace": namespace, "verb": verbs.split(",")[0], "resource": resources.split(",")[0]}
+    review = {
+        "apiVersion": "authorization.k8s.io/v1",
+        "kind": "SubjectAccessReview",
+        "spec": {"user": f"system:serviceaccount:{namespace}:default", "resourceAttributes": wanted},
+    }
+    wait_for(lambda: kubectl.json("create", "-f-", input=review)["status"]["allowed"], what="the rights")
+    return kubectl("create", "token", "default").strip()
 
 
 def leftovers(kubectl: Kubectl) -> list[str]:

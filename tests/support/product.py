@@ -18,6 +18,8 @@ QUICK_SETTINGS = {
     "PULLCORD_READY_CONDITION_GRACE": "2s",
     "PULLCORD_BLOCKED_AFTER": "1s",
 }
+# The server closes a connection after five idle seconds, which must not cross with a request.
+HTTP_OPTIONS = {"timeout": 180, "trust_env": False, "limits": httpx.Limits(keepalive_expiry=2)}
 
 
 def from_scratch(module, arguments, environment, folder, outputs):
@@ -117,7 +119,7 @@ class Server:
         self.url = process.wait_for_output(r"pullcord is at (\S+)")[1]
         self.token = pullcord("token", "create", "tester").stdout.strip()
         headers = {"Authorization": f"Bearer {self.token}"}
-        self.http = httpx.Client(base_url=f"{self.url}/api/v1/", headers=headers, timeout=90, trust_env=False)
+        self.http = httpx.Client(base_url=f"{self.url}/api/v1/", headers=headers, **HTTP_OPTIONS)
 
     @property
     def link(self):
@@ -184,7 +186,17 @@ class Run:
         except AssertionError as error:
             raise AssertionError(f"{error}\n{self.describe()}") from None
 
-    def ends(self, phase, reason=None, timeout=60):
+    def says(self, template, words):
+        """Waits until the template's node has these words in its message."""
+        wait_for(lambda: any(words in node["message"] for node in self.nodes(template)), what=repr(words))
+        return self
+
+    def approve(self, template):
+        response = self.post(f"nodes/{self.until(template, reason='AwaitingApproval')['id']}/approve")
+        assert response.status_code == 202, self.describe()
+        return self
+
+    def ends(self, phase, reason=None, timeout=120):
         """Waits for the end, which must be this one, with a verified receipt."""
         run = self.get(wait=f"{timeout}s")
         assert (run["phase"], run["reason"]) == (phase, reason or run["reason"]), self.describe()

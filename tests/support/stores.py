@@ -1,12 +1,14 @@
 """PostgreSQL and Redis servers of the tests' own, on loopback."""
 
+import atexit
 import os
 import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psycopg
@@ -14,10 +16,22 @@ import redis
 
 from tests.support.waiting import wait_for
 
+_reservations = ExitStack()
+atexit.register(_reservations.close)
+
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """It refuses connections until a server that is told its number listens there.
+
+    Linux lets that server share it with our bound socket, and meanwhile gives it to nobody else.
+    """
+    holder = _reservations.enter_context(socket.socket())
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    port = holder.getsockname()[1]
+    if sys.platform != "linux":
+        holder.close()
+    return port
 
 
 def program(name):
@@ -43,6 +57,7 @@ class _Store:
 
     def __init__(self):
         self.port, self.process, self.account = free_port(), None, {}
+        self._running = ExitStack()
 
     def __enter__(self):
         self.start()
@@ -59,14 +74,11 @@ class _Store:
         return True
 
     def start(self):
-        self.process = subprocess.Popen(
-            self.command(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **self.account
-        )
-        wait_for(self._answers, 60, what=type(self).__name__)
+        self.process = self._running.enter_context(running(self.command(), **self.account))
+        wait_for(self._answers, what=type(self).__name__)
 
     def stop(self):
-        self.process.send_signal(signal.SIGINT)
-        self.process.wait()
+        self._running.close()
 
 
 class PostgreSQL(_Store):
@@ -121,3 +133,11 @@ def redis_server():
     """Gives its URL and its process."""
     with Redis() as store:
         yield store.url, store.process
+
+
+@contextmanager
+def production_stores(pullcord):
+    """Gives an installation its PostgreSQL and Redis, and ends its processes before them."""
+    with PostgreSQL() as database, Redis() as broker, pullcord:
+        pullcord.settings |= {"DATABASE_URL": database.url, "REDIS_URL": broker.url}
+        yield database, broker

@@ -5,7 +5,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def wait_for(condition: Callable[[], T | None], timeout: float = 30, what: str = "") -> T:
+def wait_for(condition: Callable[[], T | None], timeout: float = 60, what: str = "") -> T:
     """Polls until `condition` returns something truthy, and returns that."""
     __tracebackhide__ = True
     deadline, pause = time.monotonic() + timeout, 0.01

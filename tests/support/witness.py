@@ -90,7 +90,8 @@ def pod_creations(sandbox, kubectl, namespace):
         def names(change):
             return Counter(each["object"]["metadata"]["name"] for each in events() if each["type"] == change)
 
-        def count():
+        def count(at_least=0):
+            wait_for(lambda: names("ADDED").total() >= at_least, what=f"{at_least} pods to be created")
             # A watch is in order: once it shows this pod, it has shown all before it.
             kubectl("create", "-f", "-", input=marker)
             kubectl("delete", "-f", "-", "--wait=false", input=marker)

@@ -26,6 +26,19 @@ def suspend(name, deadline="1h", **fields):
     return step(name, "Suspend", deadline=deadline, **fields)
 
 
+def out_of_time_when_approved(subject):
+    """Templates from `timed` down, in which the step's time is up once `gate` is approved."""
+    # The steps beside a background one start when it is established, which the pause sees to.
+    beside = serial("beside", "pause", subject["name"], background=True)
+    return (
+        serial("timed", "beside", "gate"),
+        beside,
+        suspend("pause", "1ms"),
+        subject,
+        step("gate", "Approval"),
+    )
+
+
 def apply(name, *manifests, options=None, **fields):
     return step(name, "Apply", apply={"manifests": list(manifests), **(options or {})}, **fields)
 

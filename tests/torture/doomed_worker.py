@@ -49,7 +49,7 @@ def freeze_before_creating():
 
     def create_late(*arguments):
         print("Frozen.", flush=True)
-        os.kill(os.getpid(), signal.SIGSTOP)
+        signal.raise_signal(signal.SIGSTOP)  # sent to the process, it would let this thread run on a little
         return create(*arguments)
 
     dispatch.create = create_late

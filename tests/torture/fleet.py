@@ -18,11 +18,7 @@ OUTAGE_SECONDS = LEASE_SECONDS + 1
 class Fleet:
     def __init__(self, pullcord, database, broker, cable, size):
         self._pullcord, self._database, self._broker, self._cable = pullcord, database, broker, cable
-        pullcord.settings |= {
-            "DATABASE_URL": database.url,
-            "REDIS_URL": broker.url,
-            "PULLCORD_LEASE": f"{LEASE_SECONDS}s",
-        }
+        pullcord.settings["PULLCORD_LEASE"] = f"{LEASE_SECONDS}s"
         self._ports = [free_port() for _ in range(size["web"])]
         self._turns = itertools.cycle(self._ports)
         self.logs = []

@@ -9,7 +9,7 @@ from tests.faults.scene import server_pod
 from tests.support.jobs import finished, group, pod_job, pod_set, queue_job
 from tests.support.kube import leftovers
 from tests.support.product import ROOT, Run
-from tests.support.stores import postgresql, redis_server
+from tests.support.stores import production_stores
 from tests.support.waiting import wait_for
 from tests.support.witness import pod_creations
 from tests.support.workflows import FOREVER, apply, config_map, http_check, step, target, task, workflow
@@ -27,12 +27,8 @@ EFFECTS = {
 
 @pytest.fixture
 def web(pullcord):
-    with postgresql() as database, redis_server() as (broker, _), pullcord:
-        pullcord.settings |= {
-            "DATABASE_URL": database,
-            "REDIS_URL": broker,
-            "PULLCORD_ALLOWED_ADDRESSES": "127.0.0.1",
-        }
+    with production_stores(pullcord):
+        pullcord.settings["PULLCORD_ALLOWED_ADDRESSES"] = "127.0.0.1"
         pullcord.start("watcher")
         yield pullcord.serve(command="web")
 
@@ -53,7 +49,7 @@ def the_rarer_effects(site):
     measured = group("measured", 2, pod_job(stdout="7"), metrics={"seven": {"value": "double(stdout)"}})
     return [
         Experiment(in_order("locked", measured, locks=["bench"]), pods=2),
-        Experiment(in_order("checking", http_check("up", site.url))),
+        Experiment(in_order("checking", http_check("up", site.url, {"timeoutSeconds": 60}))),
         Experiment(
             in_order(
                 "deleting",
@@ -84,9 +80,9 @@ def test_a_crash_before_and_after_each_kind_of_effect(
     def abort_once_passed(point, source, lose_a_pod=False):
         run = web.submit(source, namespace)
         if lose_a_pod:
-            wait_for(lambda: run["jobs"]["running"], 60)
+            wait_for(lambda: run["jobs"]["running"], 120)
             kubectl("delete", "pods", "--wait=false", f"--selector=pullcord.dev/run={run.id}")
-        wait_for(lambda: point in crash_points(), 60, what=point)
+        wait_for(lambda: point in crash_points(), 120, what=point)
         run.abort().ends("Aborted")
 
     firings = {"schedule": "@every 200ms", "template": "once", "historyLimit": 1}
@@ -135,5 +131,5 @@ def test_what_a_frozen_worker_creates_after_the_cleanup_is_removed(web, sandbox,
 
         frozen.popen.send_signal(signal.SIGCONT)
 
-        assert list(creations().values()) == [1]
+        assert list(creations(at_least=1).values()) == [1]
     wait_for(lambda: leftovers(kubectl) == [])

@@ -12,7 +12,7 @@ import pytest
 
 from tests.support.cable import Cable
 from tests.support.product import Pullcord
-from tests.support.stores import PostgreSQL, Redis
+from tests.support.stores import production_stores
 from tests.support.waiting import wait_for
 from tests.torture.experiments import mixed
 from tests.torture.fleet import TROUBLES, Fleet
@@ -26,10 +26,8 @@ def fleet(sandbox, tmp_path, pytestconfig):
     is_long = pytestconfig.getoption("--torture-runs") > 50
     size = {"web": 2, "worker": 3, "watcher": 2} if is_long else {"web": 1, "worker": 2, "watcher": 1}
     with (
-        PostgreSQL() as database,
-        Redis() as broker,
         Cable(sandbox.kubeconfig.with_name("internal.kubeconfig"), tmp_path) as cable,
-        Pullcord(tmp_path / "fleet", cable.kubeconfig) as pullcord,
+        production_stores(pullcord := Pullcord(tmp_path / "fleet", cable.kubeconfig)) as (database, broker),
     ):
         yield Fleet(pullcord, database, broker, cable, size)
 
