@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from django.urls import URLPattern, path
+from django.urls import path
 from drf_spectacular.utils import extend_schema
 from pydantic import AfterValidator, AwareDatetime, Field
 from rest_framework.request import Request
@@ -10,11 +10,10 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from workflows_app.api import auditing
-from workflows_app.api.authentication import caller_of
-from workflows_app.api.details import list_route
+from workflows_app.api.authentication import caller_name
+from workflows_app.api.openapi import list_route, parameters_of, replies
 from workflows_app.api.paging import LARGEST_PAGE, PageQuery, paged
-from workflows_app.api.requests import Input, Password, Text, body_as, parameters_of, query_as
-from workflows_app.api.runs import replies
+from workflows_app.api.requests import Input, Password, Text, body_as, query_as
 from workflows_app.core.access.principal import Principal, Roles, check_scopes, format_roles
 from workflows_app.core.fields import Duration
 from workflows_app.core.objects import Json
@@ -128,7 +127,7 @@ class Tokens(APIView):
     def post(self, request: Request) -> Response:
         given = body_as(NewToken, request)
         holder = Principal(name=given.name, roles=given.roles)
-        token, secret = tokens.issue(holder, caller_of(request), given.expires_in)
+        token, secret = tokens.issue(holder, caller_name(request), given.expires_in)
         auditing.note(request, target=token.name, detail=f"id {token.pk}, roles {format_roles(given.roles)}")
         shown = IssuedToken.show({**vars(token), "token": secret})
         return Response(shown, status=201, headers={"Cache-Control": "no-store"})
@@ -198,7 +197,7 @@ class Audit(APIView):
         return paged(request, query, entries, "-pk", AuditView.show)
 
 
-routes: list[URLPattern] = [
+routes = [
     path("tokens", Tokens.as_view()),
     path("tokens/<str:name>", NamedTokens.as_view()),
     path("users", Users.as_view()),

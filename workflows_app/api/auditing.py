@@ -7,7 +7,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from rest_framework.request import Request
 
-from workflows_app.api.headers import View
+from workflows_app.api.headers import Responder
 from workflows_app.services.access import audit
 
 _NOTES = "pullcord.audit"
@@ -45,7 +45,7 @@ def _entry(request: HttpRequest, response: HttpResponse) -> dict[str, Any] | Non
     return {**entry, **notes}
 
 
-def audit_log(respond: View) -> View:
+def audit_log(respond: Responder) -> Responder:
     def audited(request: HttpRequest) -> HttpResponse:
         response = respond(request)
         if entry := _entry(request, response):

@@ -59,17 +59,17 @@ def open_session(request: HttpRequest, identity: Token | User) -> None:
     auditing.note(request, actor=identity.name, via=Caller.of(identity).via)
 
 
-def signed_in(request: Request) -> Caller:
+def caller_of(request: Request) -> Caller:
     caller: Any = request.user
     assert isinstance(caller, Caller)
     return caller
 
 
 def principal_of(request: Request) -> Principal:
-    return signed_in(request).principal
+    return caller_of(request).principal
 
 
-def caller_of(request: Request) -> str:
+def caller_name(request: Request) -> str:
     return principal_of(request).name
 
 

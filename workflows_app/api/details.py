@@ -1,17 +1,16 @@
 """What there is to read about one run."""
 
-from collections.abc import Callable
-from typing import TypeVar
-
+from django.urls import path
 from drf_spectacular.utils import extend_schema
 from pydantic import Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from workflows_app.api.paging import LARGEST_PAGE, PageQuery, cut, link_with, page_of, paged
-from workflows_app.api.requests import Text, parameters_of, query_as
-from workflows_app.api.runs import WaitQuery, replies
+from workflows_app.api.openapi import list_route, replies
+from workflows_app.api.paging import LARGEST_PAGE, PageQuery, cut, link_with, paged
+from workflows_app.api.requests import Text, query_as
+from workflows_app.api.runs import WaitQuery
 from workflows_app.core.classifier import JobClass
 from workflows_app.core.engine.state import Phase
 from workflows_app.models import ManagedResource
@@ -25,16 +24,7 @@ from workflows_app.services.views import (
     ProbeView,
     ReceiptView,
     ResourceView,
-    View,
 )
-
-Method = TypeVar("Method", bound=Callable[..., Response])
-
-
-def list_route(name: str, query: type[View], item: type[View]) -> Callable[[Method], Method]:
-    return extend_schema(
-        operation_id=name, parameters=parameters_of(query), responses=replies(200, page_of(item))
-    )
 
 
 class NodesQuery(PageQuery):
@@ -133,3 +123,14 @@ class Receipt(APIView):
     @extend_schema(operation_id="getReceipt", responses=replies(200, ReceiptView))
     def get(self, request: Request, id: str) -> Response:
         return Response(receipt_of(queries.find_run(id)))
+
+
+routes = [
+    path("runs/<str:id>/nodes", Nodes.as_view()),
+    path("runs/<str:id>/jobs", Jobs.as_view()),
+    path("runs/<str:id>/probes", Probes.as_view()),
+    path("runs/<str:id>/resources", Resources.as_view()),
+    path("runs/<str:id>/events", Events.as_view()),
+    path("runs/<str:id>/logs", Logs.as_view()),
+    path("runs/<str:id>/receipt", Receipt.as_view()),
+]

@@ -1,6 +1,6 @@
 """Looking inside a run: manifests, live logs, Kubernetes events and faults."""
 
-from django.urls import URLPattern, path
+from django.urls import path
 from drf_spectacular.utils import extend_schema
 from pydantic import Field
 from rest_framework.permissions import IsAuthenticated
@@ -9,10 +9,9 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from workflows_app.api.authentication import visible_runs
-from workflows_app.api.details import list_route
+from workflows_app.api.openapi import list_route, parameters_of, replies
 from workflows_app.api.paging import PageQuery, paged
-from workflows_app.api.requests import Text, parameters_of, query_as
-from workflows_app.api.runs import replies
+from workflows_app.api.requests import Text, query_as
 from workflows_app.models import Node, Run
 from workflows_app.services import queries
 from workflows_app.services.errors import Missing
@@ -76,7 +75,7 @@ class LogTail(APIView):
         return Response(log_tail.tail(run, nodes, query.pod, query.page, query.after))
 
 
-routes: list[URLPattern] = [
+routes = [
     path("faults", Faults.as_view()),
     path("runs/<str:id>/logs/tail", LogTail.as_view()),
     path("runs/<str:id>/nodes/<int:node>/manifest", Manifest.as_view()),

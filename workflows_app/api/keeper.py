@@ -4,14 +4,13 @@ from dataclasses import asdict
 
 from django.urls import path
 from drf_spectacular.utils import extend_schema
-from pydantic import Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from workflows_app.api.authentication import caller_of
-from workflows_app.api.requests import Input, Text, body_as
-from workflows_app.api.runs import replies
+from workflows_app.api.authentication import caller_name
+from workflows_app.api.openapi import replies
+from workflows_app.api.requests import Input, Remark, Text, body_as
 from workflows_app.core.objects import ObjectRef
 from workflows_app.services import queries
 from workflows_app.services.keeper import collection, orphans, overrides
@@ -22,7 +21,7 @@ class AbandonRequest(Input):
     kind: Text
     name: Text
     namespace: Text | None = None
-    reason: Text = Field("", max_length=2000)
+    reason: Remark = ""
 
 
 class CollectRequest(Input):
@@ -59,7 +58,7 @@ class Abandon(APIView):
     def post(self, request: Request, id: str) -> Response:
         """Gives up on a blocked or unverified entry. The receipt stays unverified."""
         entry = body_as(AbandonRequest, request)
-        run_id, by = queries.find_run(id).id, caller_of(request)
+        run_id, by = queries.find_run(id).id, caller_name(request)
         run = overrides.abandon(run_id, by, entry.kind, entry.name, entry.namespace, entry.reason)
         return Response(show_run(run), status=202)
 

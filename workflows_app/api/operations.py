@@ -1,8 +1,8 @@
-"""Status, readiness and metrics."""
+"""Status, liveness, readiness and metrics."""
 
 from django.db import Error as DatabaseError
 from django.http import HttpRequest, HttpResponse
-from django.urls import URLPattern, path
+from django.urls import path
 from django.views.decorators.http import require_safe
 from drf_spectacular.utils import extend_schema
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from workflows_app.api.runs import replies
+from workflows_app.api.openapi import replies
 from workflows_app.models import Installation
 from workflows_app.services.health import metrics, status
 
@@ -23,6 +23,11 @@ class Status(APIView):
     def get(self, request: Request) -> Response:
         """Whether the workers, the watchers, the broker and the cluster are there."""
         return Response(status.current().model_dump(mode="json"))
+
+
+@require_safe
+def health(request: HttpRequest) -> HttpResponse:
+    return HttpResponse("ok\n", content_type="text/plain")
 
 
 @require_safe
@@ -40,5 +45,5 @@ def prometheus(request: HttpRequest) -> HttpResponse:
     return HttpResponse(metrics.of_installation() + generate_latest(), content_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
-routes: list[URLPattern] = [path("status", Status.as_view())]
-root_routes: list[URLPattern] = [path("readyz", readiness), path("metrics", prometheus)]
+routes = [path("status", Status.as_view())]
+root_routes = [path("healthz", health), path("readyz", readiness), path("metrics", prometheus)]

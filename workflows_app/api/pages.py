@@ -1,4 +1,4 @@
-"""What is served without sign-in: the dashboard's shell, health, and the schemas."""
+"""What is served without sign-in: the dashboard's shell and the schemas."""
 
 from functools import cache
 from typing import Any
@@ -24,11 +24,6 @@ def dashboard(request: HttpRequest) -> HttpResponse:
         return HttpResponse((config.DASHBOARD / "index.html").read_bytes())
     except FileNotFoundError:
         return problem(503, "The dashboard has not been built: run `make dashboard`.")
-
-
-@require_safe
-def health(request: HttpRequest) -> HttpResponse:
-    return HttpResponse("ok\n", content_type="text/plain")
 
 
 class _Generator(SchemaGenerator):

@@ -1,11 +1,10 @@
 """Lists are `{results, next}`, with an opaque cursor."""
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 from django.db.models import QuerySet
-from pydantic import Field, create_model
+from pydantic import Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -19,17 +18,6 @@ class PageQuery(View):
     limit: int = Field(500, ge=1, le=LARGEST_PAGE)
     cursor: str | None = Field(None, pattern=r"^[0-9]{1,15}(\.[0-9]{1,20})?$")
     """From the `next` of the page before."""
-
-
-@cache
-def page_of(item: type[View]) -> type[View]:
-    results: Any = list[item]  # type: ignore[valid-type]
-    name = f"{item.__name__.removesuffix('View')}Page"
-    # Otherwise pydantic searches the whole stack for the source of a class that has none.
-    options = {"use_attribute_docstrings": False}
-    return create_model(
-        name, __base__=View, __cls_kwargs__=options, results=(results, ...), next=(str | None, ...)
-    )
 
 
 def link_with(request: Request, **changes: object) -> str:

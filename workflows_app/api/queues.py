@@ -2,7 +2,7 @@
 
 import re
 
-from django.urls import URLPattern, path
+from django.urls import path
 from drf_spectacular.utils import extend_schema
 from pydantic import Field, TypeAdapter, field_validator
 from rest_framework.request import Request
@@ -10,10 +10,9 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from workflows_app.api.authentication import visible_runs
-from workflows_app.api.paging import page_of
+from workflows_app.api.openapi import page_of, replies
 from workflows_app.api.permissions import AnyoneReads
 from workflows_app.api.requests import Input, body_as
-from workflows_app.api.runs import replies
 from workflows_app.core.fields import Name
 from workflows_app.core.objects import Json
 from workflows_app.core.queues.admission import DEFAULT_OVERTAKES, Policy
@@ -87,4 +86,4 @@ class OneQueue(APIView):
         return Response(status=204)
 
 
-routes: list[URLPattern] = [path("queues", Queues.as_view()), path("queues/<str:name>", OneQueue.as_view())]
+routes = [path("queues", Queues.as_view()), path("queues/<str:name>", OneQueue.as_view())]

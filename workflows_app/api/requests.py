@@ -1,16 +1,13 @@
 """Reads bodies and query strings into checked values."""
 
 import re
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
-from django.utils.functional import SimpleLazyObject
-from drf_spectacular.utils import OpenApiParameter
 from pydantic import AfterValidator, ConfigDict, Field
 from rest_framework.exceptions import APIException
 from rest_framework.request import Request
 
 from workflows_app import config
-from workflows_app.core.objects import Json
 from workflows_app.services.views import View
 
 
@@ -21,6 +18,7 @@ def _storable(text: str) -> str:
 
 
 Text = Annotated[str, AfterValidator(_storable)]
+Remark = Annotated[Text, Field(max_length=2000)]
 Password = Annotated[str, Field(max_length=1024, json_schema_extra={"format": "password"})]
 
 
@@ -50,30 +48,3 @@ def body_as(kind: type[Parsed], request: Request) -> Parsed:
 
 def query_as(kind: type[Parsed], request: Request) -> Parsed:
     return kind.model_validate({key: value for key, value in request.query_params.dict().items() if value})
-
-
-def _plain(field: Json, definitions: Json) -> Json:
-    """A query has no null: a parameter is just left out."""
-    choices = [each for each in field.get("anyOf", [{}]) if each != {"type": "null"}]
-    rest = {key: value for key, value in field.items() if key != "anyOf" and value is not None}
-    schema = {**(choices[0] if len(choices) == 1 else {"anyOf": choices}), **rest}
-    named = definitions.get(schema.pop("$ref", "").rpartition("/")[2], {})
-    return {key: value for key, value in {**named, **schema}.items() if key not in ("title", "description")}
-
-
-def _parameters(kind: type[View]) -> list[OpenApiParameter]:
-    schema = kind.model_json_schema()
-    return [
-        OpenApiParameter(
-            name,
-            _plain(field, schema.get("$defs", {})),
-            required=name in schema.get("required", ()),
-            description=field.get("description", ""),
-        )
-        for name, field in schema["properties"].items()
-    ]
-
-
-def parameters_of(kind: type[View]) -> Any:
-    """A query's fields, for the OpenAPI document. They are worked out late: every command loads the views."""
-    return SimpleLazyObject(lambda: _parameters(kind))

@@ -1,8 +1,9 @@
-"""Starting, listing and steering runs."""
+"""Checking, starting, listing and steering runs."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from django.db.models import Q
+from django.urls import path
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import Field
 from rest_framework.permissions import IsAuthenticated
@@ -11,22 +12,20 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from workflows_app.api import auditing
-from workflows_app.api.authentication import caller_of, principal_of, visible_runs
-from workflows_app.api.paging import LARGEST_PAGE, PageQuery, page_of, paged
-from workflows_app.api.problems import FileError, Problem, errors_of
-from workflows_app.api.requests import Input, Text, body_as, parameters_of, query_as
+from workflows_app.api.authentication import caller_name, principal_of, visible_runs
+from workflows_app.api.openapi import list_route, parameters_of, replies
+from workflows_app.api.paging import LARGEST_PAGE, PageQuery, paged
+from workflows_app.api.problems import FileError, errors_of
+from workflows_app.api.requests import Input, Remark, Text, body_as, query_as
 from workflows_app.api.submissions import FILE_BODY, FILE_QUERY, created, submitted
 from workflows_app.core.engine.state import Phase
 from workflows_app.core.fields import Duration
 from workflows_app.core.language.problems import InvalidWorkflow
 from workflows_app.services import comparisons, control, queries, submit
+from workflows_app.services.planning import forecast
 from workflows_app.services.views import RunView, View, show_run
 
 LONGEST_WAIT_SECONDS = 300
-
-
-def replies(status: int, view: type[View] | None) -> dict[Any, Any]:
-    return {status: view, ("default", "application/problem+json"): Problem}
 
 
 class RunsQuery(PageQuery):
@@ -46,14 +45,14 @@ class WaitQuery(View):
 
 
 class AbortRequest(Input):
-    reason: Text = Field("", max_length=2000)
+    reason: Remark = ""
     force: bool = False
     """Cuts `onExit` short."""
     source: Literal["user", "signal"] = "user"
 
 
 class AnswerRequest(Input):
-    comment: Text = Field("", max_length=2000)
+    comment: Remark = ""
 
 
 class Validation(View):
@@ -64,9 +63,7 @@ class Validation(View):
 class Runs(APIView):
     permission_classes = (IsAuthenticated,)
 
-    @extend_schema(
-        operation_id="listRuns", parameters=parameters_of(RunsQuery), responses=replies(200, page_of(RunView))
-    )
+    @list_route("listRuns", RunsQuery, RunView)
     def get(self, request: Request) -> Response:
         """Newest first."""
         query = query_as(RunsQuery, request)
@@ -116,6 +113,24 @@ class Validate(APIView):
         return Response({"valid": True, "errors": []})
 
 
+class Plan(APIView):
+    permission_classes = (IsAuthenticated,)
+    audited = False
+
+    @extend_schema(
+        operation_id="plan",
+        request=FILE_BODY,
+        parameters=FILE_QUERY,
+        responses=replies(200, forecast.PlanView),
+    )
+    def post(self, request: Request) -> Response:
+        """What a run would create, change and hit, and what is missing. Nothing is changed."""
+        definition, given = submitted(request)
+        return Response(
+            forecast.forecast(definition, given.parameters, given.namespace, principal_of(request))
+        )
+
+
 class OneRun(APIView):
     @extend_schema(
         operation_id="getRun", parameters=parameters_of(WaitQuery), responses=replies(200, RunView)
@@ -139,7 +154,7 @@ class Abort(APIView):
     def post(self, request: Request, id: str) -> Response:
         asked = body_as(AbortRequest, request)
         run = control.abort(
-            queries.find_run(id).id, caller_of(request), asked.reason, asked.force, asked.source
+            queries.find_run(id).id, caller_name(request), asked.reason, asked.force, asked.source
         )
         return Response(show_run(run), status=202)
 
@@ -150,7 +165,7 @@ class Pause(APIView):
     @extend_schema(request=None, responses=replies(202, RunView))
     def post(self, request: Request, id: str) -> Response:
         """A paused run starts no new steps; the deadlines of running ones still hold."""
-        run = control.set_paused(queries.find_run(id).id, caller_of(request), self.paused)
+        run = control.set_paused(queries.find_run(id).id, caller_name(request), self.paused)
         return Response(show_run(run), status=202)
 
 
@@ -169,5 +184,19 @@ class Answer(APIView):
     def post(self, request: Request, id: str, node: int) -> Response:
         comment = body_as(AnswerRequest, request).comment
         auditing.note(request, detail=f"node {node}")
-        run = control.answer(queries.find_run(id).id, node, caller_of(request), self.approved, comment)
+        run = control.answer(queries.find_run(id).id, node, caller_name(request), self.approved, comment)
         return Response(show_run(run), status=202)
+
+
+routes = [
+    path("validate", Validate.as_view()),
+    path("plan", Plan.as_view()),
+    path("runs", Runs.as_view()),
+    path("runs/<str:id>", OneRun.as_view()),
+    path("runs/<str:id>/abort", Abort.as_view()),
+    path("runs/<str:id>/pause", Pause.as_view(paused=True)),
+    path("runs/<str:id>/resume", Pause.as_view(paused=False)),
+    path("runs/<str:id>/rerun", Rerun.as_view()),
+    path("runs/<str:id>/nodes/<int:node>/approve", Answer.as_view(approved=True)),
+    path("runs/<str:id>/nodes/<int:node>/reject", Answer.as_view(approved=False)),
+]

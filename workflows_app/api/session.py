@@ -4,6 +4,7 @@ from typing import Self
 
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.middleware.csrf import get_token
+from django.urls import path
 from django.views.decorators.http import require_GET
 from drf_spectacular.utils import extend_schema
 from pydantic import Field, model_validator
@@ -13,9 +14,9 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from workflows_app.api import auditing
-from workflows_app.api.authentication import UNKNOWN_TOKEN, Credentials, identify, open_session, signed_in
+from workflows_app.api.authentication import UNKNOWN_TOKEN, Credentials, caller_of, identify, open_session
+from workflows_app.api.openapi import replies
 from workflows_app.api.requests import Input, Password, Text, body_as
-from workflows_app.api.runs import replies
 from workflows_app.config import access
 from workflows_app.core.access.principal import Roles
 from workflows_app.models.access import User
@@ -74,7 +75,7 @@ class Session(APIView):
 
     @extend_schema(operation_id="getSession", responses=replies(200, SessionView))
     def get(self, request: Request) -> Response:
-        cluster, caller = runtime.current().cluster, signed_in(request)
+        cluster, caller = runtime.current().cluster, caller_of(request)
         who = {"user": caller.principal.name, "via": caller.via, "roles": caller.principal.roles}
         return Response(SessionView.show({**who, "context": cluster.context, "namespace": cluster.namespace}))
 
@@ -90,7 +91,7 @@ class OwnPassword(APIView):
     @extend_schema(operation_id="changePassword", request=PasswordChange, responses=replies(204, None))
     def put(self, request: Request) -> Response:
         """Ends the user's other sessions."""
-        given, caller = body_as(PasswordChange, request), signed_in(request)
+        given, caller = body_as(PasswordChange, request), caller_of(request)
         if caller.via != "password":
             raise WrongState("Only someone who signed in with a password can change it.")
         try:
@@ -127,3 +128,10 @@ class Login(APIView):
         else:
             raise NotSignedIn(UNKNOWN_TOKEN)
         return Response(status=204)
+
+
+routes = [
+    path("session", Session.as_view()),
+    path("session/password", OwnPassword.as_view()),
+    path("login", Login.as_view()),
+]

@@ -11,7 +11,7 @@ from rest_framework.response import Response
 
 from workflows_app import config
 from workflows_app.api import auditing
-from workflows_app.api.authentication import caller_of, principal_of
+from workflows_app.api.authentication import caller_name, principal_of
 from workflows_app.api.permissions import require
 from workflows_app.api.requests import Input, Text, raw_body
 from workflows_app.core.access.principal import Role
@@ -62,7 +62,7 @@ def submitted(request: Request) -> tuple[Definition, Submission]:
     if submission.namespace:
         require(request, Role.OPERATOR, submission.namespace)
     elif not principal_of(request).namespaces(Role.OPERATOR):
-        raise NotAllowed(f"This needs the role operator, which {caller_of(request)} has in no namespace.")
+        raise NotAllowed(f"This needs the role operator, which {caller_name(request)} has in no namespace.")
     if submission.workflow is None:
         definition = loader.load(source, "workflow", config.TUNING.limits)
         submission.namespace = submit.home_for(definition, submission.namespace)

@@ -11,10 +11,9 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from workflows_app.api.authentication import in_sight, principal_of
-from workflows_app.api.details import list_route
+from workflows_app.api.openapi import list_route, parameters_of, replies
 from workflows_app.api.paging import PageQuery, cut, paged
-from workflows_app.api.requests import Input, Text, body_as, parameters_of, query_as
-from workflows_app.api.runs import replies
+from workflows_app.api.requests import Input, Text, body_as, query_as
 from workflows_app.api.submissions import FILE_BODY, FILE_QUERY, created, submitted
 from workflows_app.core.objects import Json
 from workflows_app.models import ResourceTracker, Revision, Workflow

@@ -3,6 +3,7 @@
 from importlib.resources import files
 
 from django.http import HttpRequest, HttpResponse
+from django.urls import path
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_safe
 
@@ -25,3 +26,6 @@ def serve(request: HttpRequest, name: str = "index.html") -> HttpResponse:
     package, folder, content_type = _FILES[name]
     content = files(package).joinpath(folder, name).read_bytes()
     return HttpResponse(content, content_type=f"{content_type}; charset=utf-8")
+
+
+routes = [path("docs", serve), path("docs/<str:name>", serve)]

@@ -1,7 +1,6 @@
-"""Reports, comparisons, webhooks and the API reference."""
+"""Reports on a run, and comparisons of runs."""
 
-from typing import Any, Literal
-from uuid import UUID
+from typing import Literal
 
 from django.http import HttpResponse
 from django.urls import path
@@ -11,21 +10,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from workflows_app.api import reference
 from workflows_app.api.authentication import visible_runs
-from workflows_app.api.details import list_route
-from workflows_app.api.paging import PageQuery, paged
-from workflows_app.api.problems import Problem
-from workflows_app.api.requests import query_as
-from workflows_app.api.runs import replies
+from workflows_app.api.openapi import replies, replies_with_file
 from workflows_app.core.comparison import Judgement
-from workflows_app.core.webhooks import Occasion
-from workflows_app.models.automation import Delivery, DeliveryState
 from workflows_app.services import comparisons, queries
 from workflows_app.services.errors import BadRequest
 from workflows_app.services.reports import page
 from workflows_app.services.reports.junit import junit_of
-from workflows_app.services.views import Moment, RunView, View
+from workflows_app.services.views import RunView, View
 
 MOST_COMPARED = 50
 
@@ -57,25 +49,6 @@ class ComparisonView(View):
     series: list[SeriesView]
 
 
-class DeliveryView(View):
-    message_id: UUID
-    """Sent as `webhook-id`."""
-    webhook: str
-    event: Occasion
-    run: UUID
-    created_at: Moment
-    state: DeliveryState
-    attempts: int
-    due_at: Moment | None
-    """When it is tried next."""
-    result: str
-    """Of the last attempt."""
-
-
-def _a_file(media_type: str) -> dict[Any, Any]:
-    return {(200, media_type): str, ("default", "application/problem+json"): Problem}
-
-
 class Comparison(APIView):
     permission_classes = (IsAuthenticated,)
 
@@ -93,33 +66,22 @@ class Comparison(APIView):
 
 
 class Junit(APIView):
-    @extend_schema(operation_id="getJunit", responses=_a_file("application/xml"))
+    @extend_schema(operation_id="getJunit", responses=replies_with_file("application/xml"))
     def get(self, request: Request, id: str) -> HttpResponse:
         """A test case for each step, each metric held against the baseline, the verdict and the cleanup."""
         return HttpResponse(junit_of(queries.find_run(id)), content_type="application/xml; charset=utf-8")
 
 
 class Report(APIView):
-    @extend_schema(operation_id="getReport", responses=_a_file("text/html"))
+    @extend_schema(operation_id="getReport", responses=replies_with_file("text/html"))
     def get(self, request: Request, id: str) -> HttpResponse:
         """The verdict, timeline, metrics and receipt, as one page that needs nothing else."""
         headers = {"Content-Security-Policy": f"{page.policy()}; frame-ancestors 'none'"}
         return HttpResponse(page.page_of(queries.find_run(id)), headers=headers)
 
 
-class Deliveries(APIView):
-    @list_route("listDeliveries", PageQuery, DeliveryView)
-    def get(self, request: Request) -> Response:
-        """The messages for webhooks, newest first."""
-        deliveries = Delivery.objects.defer("message")
-        return paged(request, query_as(PageQuery, request), deliveries, "-pk", DeliveryView.show)
-
-
 routes = [
     path("comparison", Comparison.as_view()),
     path("runs/<str:id>/junit.xml", Junit.as_view()),
     path("runs/<str:id>/report.html", Report.as_view()),
-    path("webhooks/deliveries", Deliveries.as_view()),
-    path("docs", reference.serve),
-    path("docs/<str:name>", reference.serve),
 ]
