@@ -9,6 +9,7 @@ from workflows_app.cluster.channels import Channels, UnansweredUpgrade, open_cha
 from workflows_app.cluster.connection import REQUEST_TIMEOUT, Cluster, pod_path
 from workflows_app.cluster.errors import ClusterError, CommandInterrupted, Invalid
 from workflows_app.cluster.excerpt import Excerpt
+from workflows_app.core.checkers.pods import main_container
 from workflows_app.core.objects import Json, dig
 
 STDOUT, STDERR, OUTCOME = 1, 2, 3
@@ -35,7 +36,7 @@ def run_command(
 ) -> CommandResult:
     """Kubernetes cannot stop a command: after CommandInterrupted it may still be running."""
     deadline = time.monotonic() + timeout
-    container = container or _default_container(cluster.request("GET", pod_path(namespace, pod)))
+    container = container or main_container(cluster.request("GET", pod_path(namespace, pod)))
     query = [("container", container), ("stdout", "true"), ("stderr", "true")]
     query += [("command", word) for word in command]
     if cancelled():
@@ -68,11 +69,6 @@ def _collect(
         elif channel == OUTCOME and data:
             return CommandResult(_exit_code(json.loads(data)), bytes(output[STDOUT]), bytes(output[STDERR]))
     return None
-
-
-def _default_container(pod: Json) -> str:
-    chosen = dig(pod, "metadata", "annotations", "kubectl.kubernetes.io/default-container")
-    return str(chosen or pod["spec"]["containers"][0]["name"])
 
 
 def _exit_code(outcome: Json) -> int:
