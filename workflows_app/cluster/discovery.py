@@ -8,7 +8,7 @@ from typing import Any
 from workflows_app.cluster.connection import Cluster, segment
 from workflows_app.cluster.credentials import authority
 from workflows_app.cluster.errors import Forbidden, NotFound, Unavailable, UnknownKind, parse_status
-from workflows_app.core.objects import Json, dig
+from workflows_app.core.objects import Json, ObjectRef, dig
 
 SIMULATED_LABEL = "sandbox.pullcord.dev/simulated"
 
@@ -19,9 +19,12 @@ class Resource:
     kind: str
     plural: str
     namespaced: bool
-    has_status: bool
-    listable: bool = True
-    subresources: frozenset[str] = frozenset()
+    listable: bool
+    subresources: frozenset[str]
+
+    @property
+    def has_status(self) -> bool:
+        return "status" in self.subresources
 
     def path(self, namespace: str, name: str | None = None) -> str:
         scope = f"/namespaces/{segment(namespace)}" if self.namespaced and (namespace or name) else ""
@@ -34,6 +37,12 @@ def resolve(cluster: Cluster, api_version: str, kind: str) -> Resource:
     if resource is None:
         raise UnknownKind(f"the cluster does not serve {kind} in {api_version}")
     return resource
+
+
+def locate(cluster: Cluster, ref: ObjectRef) -> tuple[Resource, str]:
+    """The object's kind, and its path."""
+    resource = resolve(cluster, ref.api_version, ref.kind)
+    return resource, resource.path(ref.namespace or cluster.namespace, ref.name)
 
 
 def served_version(cluster: Cluster, group: str, kind: str) -> str:
@@ -134,7 +143,6 @@ def _discover(cluster: Cluster, api_version: str) -> dict[str, Resource]:
             entry["kind"],
             entry["name"],
             entry["namespaced"],
-            has_status=f"{entry['name']}/status" in names,
             listable="list" in (entry.get("verbs") or []),
             subresources=frozenset(n.partition("/")[2] for n in names if n.startswith(f"{entry['name']}/")),
         )

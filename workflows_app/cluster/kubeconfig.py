@@ -46,7 +46,8 @@ def find_context(kubeconfig: str | None, name: str | None) -> Context:
         return _select(present, name)
     if not kubeconfig and not name and os.environ.get("KUBERNETES_SERVICE_HOST"):
         return _pod_context()
-    raise BadKubeconfig(f"there is no kubeconfig at {wanted}")
+    advice = "" if kubeconfig else "; set KUBECONFIG to one, or use the sandbox"
+    raise BadKubeconfig(f"there is no kubeconfig at {wanted}{advice}")
 
 
 def pod_configuration() -> "Configuration":

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from workflows_app.cluster.connection import Cluster
-from workflows_app.cluster.discovery import call, resolve
+from workflows_app.cluster.discovery import call, locate, resolve
 from workflows_app.cluster.errors import NotFound
 from workflows_app.core.objects import Json, ObjectRef
 
@@ -18,9 +18,9 @@ class Listing:
 
 def get(cluster: Cluster, ref: ObjectRef) -> Json | None:
     """The object, or None if the cluster says it is absent. An unreadable object raises."""
-    resource = resolve(cluster, ref.api_version, ref.kind)
+    resource, path = locate(cluster, ref)
     try:
-        return call(cluster, resource, "GET", resource.path(ref.namespace or cluster.namespace, ref.name))
+        return call(cluster, resource, "GET", path)
     except NotFound:
         return None
 

@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from workflows_app.cluster.connection import Cluster, segment
-from workflows_app.cluster.discovery import call, resolve
+from workflows_app.cluster.discovery import call, locate, resolve
 from workflows_app.cluster.errors import Invalid
 from workflows_app.core.objects import Json, ObjectRef
 
@@ -22,13 +22,12 @@ def create(cluster: Cluster, manifest: Json) -> Json:
 
 
 def apply(cluster: Cluster, manifest: Json, *, force: bool = False, dry_run: bool = False) -> Json:
-    ref = ObjectRef.of(manifest)
-    resource = resolve(cluster, ref.api_version, ref.kind)
+    resource, path = locate(cluster, ObjectRef.of(manifest))
     return call(
         cluster,
         resource,
         "PATCH",
-        resource.path(ref.namespace or cluster.namespace, ref.name),
+        path,
         query=_options(dry_run) | ({"force": "true"} if force else {}),
         body=manifest,
         content_type="application/apply-patch+yaml",
@@ -44,8 +43,7 @@ def patch(
     subresource: str = "",
     dry_run: bool = False,
 ) -> Json:
-    resource = resolve(cluster, ref.api_version, ref.kind)
-    path = resource.path(ref.namespace or cluster.namespace, ref.name)
+    resource, path = locate(cluster, ref)
     if subresource:
         if subresource not in resource.subresources:
             cluster.resources.pop(ref.api_version, None)  # its definition may have gained one since
@@ -65,13 +63,11 @@ def delete(
     grace_seconds: int | None = None,
 ) -> None:
     """Deletes the object only if it still is the one with `uid`: a namesake raises Conflict."""
-    resource = resolve(cluster, ref.api_version, ref.kind)
+    resource, path = locate(cluster, ref)
     options: Json = {"preconditions": {"uid": uid or ""}, "propagationPolicy": propagation}
     if grace_seconds is not None:
         options["gracePeriodSeconds"] = grace_seconds
-    call(
-        cluster, resource, "DELETE", resource.path(ref.namespace or cluster.namespace, ref.name), body=options
-    )
+    call(cluster, resource, "DELETE", path, body=options)
 
 
 def _options(dry_run: bool = False) -> dict[str, str]:

@@ -77,9 +77,9 @@ def overviews(page: list[Workflow]) -> list[Overview]:
     entries = ManagedResource.objects.filter(tracker__workflow__in=page, history_of="")
     kept = dict(entries.values_list("tracker__workflow").annotate(Count("identity", distinct=True)))
     scheduled = CronSchedule.objects.filter(workflow__in=page).select_related("revision")
-    schedules = {each.workflow_id: each for each in scheduled.defer("revision__spec", "revision__parameters")}
+    crons = {each.workflow_id: each for each in scheduled.defer("revision__spec", "revision__parameters")}
     return [
-        Overview(each, heads[each.pk], kept.get(each.pk, 0), runs.get(last[each.pk]), schedules.get(each.pk))
+        Overview(each, heads[each.pk], kept.get(each.pk, 0), runs.get(last[each.pk]), crons.get(each.pk))
         for each in page
     ]
 
