@@ -41,7 +41,7 @@ def _tell(run: Json, output: options.Format, news: str) -> None:
     if output is options.Format.JSON:
         terminal.say_json(run)
     else:
-        terminal.say(f"Run {short_id(run['id'])} ({run['name']}): {news}")
+        terminal.say(describe.news(run, news))
 
 
 def _order(run_id: str, action: str, output: options.Format) -> None:
@@ -76,7 +76,7 @@ def _answer(run_id: str, step: str | None, action: str, comment: str, output: op
         )
         raise CommandFailed(problem, Exit.INVALID)
     run = client.call("POST", f"{route}/{meant[0]['id']}/{action}", {"comment": comment})
-    _tell(run, output, f"{meant[0]['template']} is {action.removesuffix('e')}ed")
+    _tell(run, output, f"{meant[0]['template']} is {'approved' if action == 'approve' else 'rejected'}")
 
 
 def approve(

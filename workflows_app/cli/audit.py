@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from workflows_app.cli import options, terminal
-from workflows_app.cli.tokens import parse_span
 from workflows_app.cli.users import administration
 from workflows_app.core.moments import format_moment
 
@@ -21,7 +20,7 @@ def audit(
     target: Annotated[str | None, typer.Option(help="The start of a run's id, or of a name.")] = None,
     outcome: Annotated[str | None, typer.Option(metavar="done|denied|failed", help="How it ended.")] = None,
     since: Annotated[
-        float | None, typer.Option(parser=parse_span, metavar="DURATION", help="Such as 1h or 7d.")
+        float | None, typer.Option(parser=options.parse_span, metavar="DURATION", help="Such as 1h or 7d.")
     ] = None,
     limit: Annotated[int, typer.Option(min=1, help="The most entries to show.")] = 50,
     output: options.Output = options.Format.TEXT,

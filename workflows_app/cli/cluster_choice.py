@@ -1,28 +1,68 @@
-"""For commands that only ask the cluster, and drive no run."""
+"""What `--context`, `--sandbox` and `--node` choose. A server has a cluster of its own."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
-from workflows_app import environment
+from workflows_app.cli import startup, terminal
+from workflows_app.cli.exits import CommandFailed, Exit
+from workflows_app.cli.sandbox import home_sandbox
 
 if TYPE_CHECKING:
     from workflows_app.cli.client import Client
 
 
+def _leave_the_choice_to_a_server(*choices: str | bool | None) -> None:
+    from workflows_app.cli.client import server_url
+
+    if server_url() and any(choices):
+        raise CommandFailed("With PULLCORD_URL set, the server decides which cluster is used.", Exit.INVALID)
+
+
+def check_choice(context: str | None, sandbox: bool) -> None:
+    """For commands that start no sandbox."""
+    startup.check_one_cluster(context, sandbox)
+    if sandbox and not home_sandbox().is_up():
+        raise CommandFailed("No sandbox is up, and this command does not start one.", Exit.INVALID)
+
+
 def use_cluster(context: str | None, sandbox: bool) -> None:
-    """A server has its own."""
+    """The sandbox may be gone: the saved logs of its runs can still be read."""
     from workflows_app.cli.client import server_url
 
     if not server_url():
-        from workflows_app.sandbox.control import Sandbox
         from workflows_app.services import runtime
 
-        kubeconfig = str(Sandbox(environment.home()).kubeconfig) if sandbox else None
+        kubeconfig = str(home_sandbox().kubeconfig) if sandbox else None
         runtime.use(runtime.Runtime(kubeconfig, context, sandboxed=sandbox))
 
 
-def connect(context: str | None, sandbox: bool) -> "Client":
+def connect(context: str | None = None, sandbox: bool = False) -> "Client":
+    """For commands that at most ask the cluster, and drive no run."""
     from workflows_app.cli.client import Client
 
+    _leave_the_choice_to_a_server(context, sandbox)
+    check_choice(context, sandbox)
     client = Client.connect()
     use_cluster(context, sandbox)
     return client
+
+
+@contextmanager
+def connected(
+    context: str | None, sandbox: bool, node: str | None, namespace: str | None
+) -> Iterator["Client"]:
+    """To the server, or else to the cluster. It says which, as the first line on standard error."""
+    from workflows_app.cli.client import Client, server_url
+
+    _leave_the_choice_to_a_server(context, sandbox, node)
+    client = Client.connect()
+    if sandbox:
+        from workflows_app.sandbox.control_plane import CONTEXT
+
+        terminal.warn(f"Context {CONTEXT}, namespace {namespace or 'default'}")
+    with nullcontext() if server_url() else startup.on_cluster(context, True, sandbox, node):
+        if not sandbox:
+            place = client.call("GET", "session")
+            terminal.warn(f"Context {place['context']}, namespace {namespace or place['namespace']}")
+        yield client

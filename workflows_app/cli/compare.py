@@ -13,7 +13,6 @@ from workflows_app.core.marks import short_id
 from workflows_app.core.objects import Json
 from workflows_app.core.outline import SIMULATED
 
-app = typer.Typer()
 _LARGEST_FILE = 2**28
 
 
@@ -68,7 +67,6 @@ def _row(row: Json) -> list[str]:
     return [terminal.one_line(text) for text in (row["step"], row["metric"] or "(took)", *cells)]
 
 
-@app.command()
 def compare(
     given: Annotated[
         list[str],

@@ -75,8 +75,12 @@ def status(run: Json) -> str:
     return f"{run['phase']}{' (paused)' if run['paused'] else ''}"
 
 
+def news(run: Json, what: str) -> str:
+    return f"Run {short_id(run['id'])} ({run['name']}): {what}"
+
+
 def verdict(run: Json) -> str:
-    headline = f"Run {short_id(run['id'])} ({run['name']}): {status(run)}"
+    headline = news(run, status(run))
     lines = [f"{headline} after {took(run)}" if run["startedAt"] else headline]
     if run["message"]:
         lines.append(one_line(f"{run['reason']}: {run['message']}"))

@@ -6,7 +6,6 @@ from workflows_app.cli import options, startup, terminal
 from workflows_app.cli.exits import CommandFailed, Exit
 from workflows_app.core.objects import Json
 
-app = typer.Typer()
 # Runs go on without these.
 _DISPENSABLE = ("watchers",)
 
@@ -41,7 +40,6 @@ def _from_here(namespace: str | None, context: str | None) -> list[Json]:
     return [finding._asdict() for finding in diagnosis.examine(namespace)]
 
 
-@app.command()
 def doctor(
     namespace: options.Namespace = None,
     context: options.KubeContext = None,

@@ -100,9 +100,8 @@ def follow(
     picture, seen, ending_since = Picture(run), 0, None
     with closing(_display(picture, output)) as display:
         while seen < run["seq"] or not _is_over(picture.run):
-            for event in _patiently(client, "GET", f"runs/{run['id']}/events", after=str(seen), wait="1s")[
-                "results"
-            ]:
+            page = _patiently(client, "GET", f"runs/{run['id']}/events", after=str(seen), wait="1s")
+            for event in page["results"]:
                 picture.apply(event)
                 if history or event["seq"] >= run["seq"]:
                     display.show(event)

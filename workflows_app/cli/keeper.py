@@ -15,7 +15,7 @@ def gc(
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Change nothing.")] = False,
     context: options.KubeContext = None,
-    sandbox: options.UseSandbox = False,
+    sandbox: options.RunningSandbox = False,
     output: options.Output = options.Format.TEXT,
 ) -> None:
     """Drop outdated trackers whose objects are gone, and find objects that no tracker lists."""
@@ -48,7 +48,7 @@ def abandon(
     kind, is_pair, name = entry.partition("/")
     if not is_pair:
         raise CommandFailed("Name the entry as KIND/NAME, such as ConfigMap/settings.", Exit.INVALID)
-    client = connect(None, False)
+    client = connect()
     route = f"runs/{client.run(run_id)['id']}"
     client.call(
         "POST",

@@ -15,15 +15,17 @@ from workflows_app.cli import (
     audit,
     compare,
     doctor,
-    faults,
+    halt,
     keeper,
     lint,
+    plan,
     queues,
     read,
     sandbox,
     serve,
     start,
     startup,
+    sweep,
     terminal,
     tokens,
     users,
@@ -52,18 +54,14 @@ def pullcord(
 
 
 command: Callable[..., None]
-for command in (serve.serve, start.run, lint.lint, lint.schema):
-    app.command()(command)
-app.command("list")(read.list_runs)
 for command in (
-    *(read.get, read.watch, read.logs, read.receipt),
-    *(act.abort, act.pause, act.resume, act.approve, act.reject, start.rerun, act.delete),
-    *(keeper.abandon, keeper.gc, audit.audit),
+    *(serve.serve, start.run, start.rerun, plan.plan, lint.lint, lint.schema),
+    *(read.list_runs, read.get, read.watch, read.logs, read.receipt, compare.compare),
+    *(act.abort, halt.halt, act.pause, act.resume, act.approve, act.reject, act.delete),
+    *(keeper.abandon, keeper.gc, sweep.sweep, audit.audit, doctor.doctor),
     *(serve.web, serve.worker, serve.watcher, serve.migrate),
 ):
-    app.command()(command)
-for group in (faults.app, compare.app, doctor.app):
-    app.add_typer(group)
+    app.command("list" if command is read.list_runs else None)(command)
 app.add_typer(users.app, name="user")
 app.add_typer(queues.app, name="queue")
 app.add_typer(workflows.app, name="workflow")

@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import re
 from enum import StrEnum
 from typing import Annotated
 
@@ -13,11 +14,22 @@ class Format(StrEnum):
     JSON = "json"
 
 
+class NodeChoice(StrEnum):
+    AUTO = "auto"
+    REAL = "real"
+    SIMULATED = "simulated"
+
+
 def _seconds(text: str) -> float:
     try:
         return parse_duration(text)
     except ValueError as error:
         raise typer.BadParameter(str(error)) from None
+
+
+def parse_span(text: str) -> float:
+    """A duration, or a number of days."""
+    return _seconds(f"{int(text[:-1]) * 24}h" if re.fullmatch(r"[0-9]{1,9}d", text) else text)
 
 
 CLEANUP_SECONDS = 300.0
@@ -29,9 +41,9 @@ UseSandbox = Annotated[
     bool, typer.Option("--sandbox", help="Use the built-in Kubernetes, starting it if need be.")
 ]
 SandboxNode = Annotated[
-    str | None,
-    typer.Option("--node", metavar="auto|real|simulated", help="The sandbox's node, if it is started."),
+    NodeChoice | None, typer.Option("--node", help="The sandbox's node, if it is started.")
 ]
+RunningSandbox = Annotated[bool, typer.Option("--sandbox", help="Use the sandbox that is up.")]
 Detach = Annotated[bool, typer.Option("--detach", help="Print the run's id and return. Needs a server.")]
 CleanupTimeout = Annotated[
     float,

@@ -93,9 +93,9 @@ class LiveTree:
             style = _STYLES.get(row[2]["phase"], "dim")
             label, phase, *rest = describe.node_row(*row)
             grid.add_row(Text(label, style), Text(phase, style), *(Text(cell, "dim") for cell in rest))
-        footer = [f"and {hidden} more steps"] * bool(hidden) + [describe.status(self._picture.run)] * (
-            not whole
-        )
+        footer = [f"and {hidden} more steps"] if hidden else []
+        if not whole:
+            footer.append(describe.status(self._picture.run))
         return Group(grid, *map(Text, footer))
 
     def show(self, event: Json) -> None:

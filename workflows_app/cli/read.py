@@ -18,7 +18,7 @@ from workflows_app.core.outline import SIMULATED
 def list_runs(
     namespace: options.Namespace = None,
     phase: Annotated[str | None, typer.Option(help="Such as Running or Failed.")] = None,
-    limit: Annotated[int, typer.Option(min=1, max=5000)] = 50,
+    limit: Annotated[int, typer.Option(min=1, max=5000, help="The most runs to show.")] = 50,
     output: options.Output = options.Format.TEXT,
 ) -> None:
     """List runs, newest first."""

@@ -1,10 +1,11 @@
 """`pullcord sandbox`: the built-in Kubernetes."""
 
 import os
-from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from workflows_app.cli import options
 
 if TYPE_CHECKING:
     from workflows_app.sandbox.control import Sandbox
@@ -12,29 +13,23 @@ if TYPE_CHECKING:
 app = typer.Typer(help="A private Kubernetes on this machine.", no_args_is_help=True)
 
 
-class NodeChoice(StrEnum):
-    auto = "auto"
-    real = "real"
-    simulated = "simulated"
-
-
 @app.command()
 def up(
     node: Annotated[
-        NodeChoice | None,
+        options.NodeChoice | None,
         typer.Option(help="Containers only run on the real node. Default: PULLCORD_SANDBOX_NODE, or auto."),
     ] = None,
 ) -> None:
     """Start the sandbox, and return when it is ready."""
-    sandbox = _sandbox()
-    sandbox.up(node.value if node else None)
+    sandbox = home_sandbox()
+    sandbox.up(node)
     typer.echo(f"The sandbox is up, with the {sandbox.node} node. Its kubeconfig is {sandbox.kubeconfig}")
 
 
 @app.command()
 def down() -> None:
     """Remove the sandbox and everything in it."""
-    sandbox = _sandbox()
+    sandbox = home_sandbox()
     was_up = sandbox.is_up()
     sandbox.down()
     typer.echo("The sandbox is removed." if was_up else "No sandbox is up.")
@@ -60,7 +55,7 @@ def kubectl(context: typer.Context) -> None:
     os.execve(sandbox.kubectl, ["kubectl", *context.args], os.environ | sandbox.kubectl_environment)
 
 
-def _sandbox() -> "Sandbox":
+def home_sandbox() -> "Sandbox":
     from workflows_app.environment import home
     from workflows_app.sandbox.control import Sandbox
 
@@ -70,7 +65,7 @@ def _sandbox() -> "Sandbox":
 def _running_sandbox() -> "Sandbox":
     from workflows_app.sandbox.errors import SandboxError
 
-    sandbox = _sandbox()
+    sandbox = home_sandbox()
     if not sandbox.is_up():
         raise SandboxError("No sandbox is up. Start one with `pullcord sandbox up`.")
     return sandbox

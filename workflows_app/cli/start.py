@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from workflows_app.cli import options, startup, terminal
+from workflows_app.cli.cluster_choice import connected
 from workflows_app.cli.compare import baseline_from
 from workflows_app.cli.exits import CommandFailed, Exit
 from workflows_app.cli.reports import Reports
@@ -46,25 +47,6 @@ def submission(file: str, assignments: list[str] | None, namespace: str | None) 
     namespace = namespace or definition.namespace
     definition = rendered(definition, bind(definition, given), namespace, file)
     return {"source": dump(definition), "namespace": namespace, "parameters": given}
-
-
-@contextmanager
-def connected(
-    context: str | None, sandbox: bool, node: str | None, namespace: str | None
-) -> Iterator["Client"]:
-    """To the server, or else to the cluster. It says which, as the first line on standard error."""
-    from workflows_app.cli.client import Client, server_url
-
-    if server_url() and (sandbox or context or node):
-        raise CommandFailed("With PULLCORD_URL set, the server decides which cluster is used.", Exit.INVALID)
-    client = Client.connect()
-    if sandbox:
-        terminal.warn(f"Context {startup.SANDBOX_CONTEXT}, namespace {namespace or 'default'}")
-    with nullcontext() if server_url() else startup.on_cluster(context, True, sandbox, node):
-        if not sandbox:
-            place = client.call("GET", "session")
-            terminal.warn(f"Context {place['context']}, namespace {namespace or place['namespace']}")
-        yield client
 
 
 @contextmanager

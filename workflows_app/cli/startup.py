@@ -13,7 +13,6 @@ from workflows_app import environment
 from workflows_app.cli.exits import CommandFailed, Exit
 
 LOG_NAME = "pullcord.log"
-SANDBOX_CONTEXT = "pullcord-sandbox"
 
 
 def log_to_file() -> None:
@@ -43,17 +42,17 @@ def set_up_django() -> None:
 def open_database() -> None:
     set_up_django()
 
-    from django.db import Error as DatabaseError
-
     from workflows_app.services import database
 
     try:
         database.prepare()
-    except DatabaseError as error:
-        why = database.explain(error)
-        raise CommandFailed(f"The database cannot be used: {why}", Exit.UNREACHABLE) from error
     except OSError as error:
         raise environment.unusable_home(error) from error
+
+
+def check_one_cluster(context: str | None, sandbox: bool) -> None:
+    if sandbox and context:
+        raise CommandFailed("Give either --sandbox or --context.", Exit.INVALID)
 
 
 @contextmanager
@@ -63,8 +62,7 @@ def on_cluster(
     from workflows_app.sandbox.control import Sandbox
     from workflows_app.services import abandoned, runtime, sweep
 
-    if sandbox and context:
-        raise CommandFailed("Give either --sandbox or --context.", Exit.INVALID)
+    check_one_cluster(context, sandbox)
     if node and not sandbox:
         raise CommandFailed("--node is the sandbox's node, so it needs --sandbox.", Exit.INVALID)
     with ExitStack() as stack:

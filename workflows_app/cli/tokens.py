@@ -1,23 +1,15 @@
 """`pullcord token`. On the server's machine, access to its database is the credential."""
 
-import re
 from typing import Annotated
 
 import typer
 
 from workflows_app.cli import options, terminal
-from workflows_app.cli.users import Namespaces, RoleName, administration, grants, roles_cell, route_of
-from workflows_app.core.durations import parse_duration
+from workflows_app.cli.routes import route_of
+from workflows_app.cli.users import Namespaces, RoleName, administration, grants, roles_cell
 
 app = typer.Typer(help="API tokens, each with a role.", no_args_is_help=True)
 Name = Annotated[str, typer.Argument(help="Shown as the one who started or aborted a run.")]
-
-
-def parse_span(text: str) -> float:
-    try:
-        return parse_duration(f"{int(text[:-1]) * 24}h" if re.fullmatch(r"[0-9]{1,9}d", text) else text)
-    except ValueError as error:
-        raise typer.BadParameter(str(error)) from None
 
 
 @app.command()
@@ -26,7 +18,7 @@ def create(
     role: Annotated[RoleName, typer.Option(help="What it may do.")] = RoleName.ADMIN,
     namespace: Namespaces = None,
     expires: Annotated[
-        float | None, typer.Option(parser=parse_span, metavar="DURATION", help="Such as 12h or 90d.")
+        float | None, typer.Option(parser=options.parse_span, metavar="DURATION", help="Such as 12h or 90d.")
     ] = None,
 ) -> None:
     """Print a new token. It is shown only this once."""

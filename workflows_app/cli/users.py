@@ -4,12 +4,12 @@ import os
 import sys
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
-from urllib.parse import quote
 
 import typer
 
 from workflows_app.cli import options, terminal
 from workflows_app.cli.exits import CommandFailed, Exit
+from workflows_app.cli.routes import route_of
 from workflows_app.core.objects import Json
 
 if TYPE_CHECKING:
@@ -50,12 +50,6 @@ def roles_cell(holder: Json) -> str:
     from workflows_app.core.access.principal import format_roles
 
     return format_roles(holder["roles"])
-
-
-def route_of(collection: str, name: str) -> str:
-    if "/" in name or not name.strip(".") or not name.isprintable():
-        raise CommandFailed(f"None of the {collection} is named {name!r}.", Exit.INVALID)
-    return f"{collection}/{quote(name, safe='')}"
 
 
 def _password(from_stdin: bool) -> str:
@@ -107,7 +101,11 @@ def list_users(output: options.Output = options.Format.TEXT) -> None:
 
 
 @app.command()
-def grant(name: Name, role: RoleName, namespace: Namespaces = None) -> None:
+def grant(
+    name: Name,
+    role: Annotated[RoleName, typer.Argument(help="What they may do.")],
+    namespace: Namespaces = None,
+) -> None:
     """Set a user's role in some namespaces, or in all. Their other roles stay."""
     client = administration()
     _change(

@@ -1,7 +1,6 @@
 """`pullcord workflow`: stored workflows, their revisions and what they keep."""
 
 from typing import TYPE_CHECKING, Annotated
-from urllib.parse import quote
 
 import typer
 
@@ -9,6 +8,7 @@ from workflows_app.cli import options, start, terminal
 from workflows_app.cli.cluster_choice import connect
 from workflows_app.cli.compare import baseline_from
 from workflows_app.cli.reports import Reports
+from workflows_app.cli.routes import segment
 from workflows_app.core.marks import short_id
 from workflows_app.core.objects import Json
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Stored workflows, their revisions and what they keep.", no_args_is_help=True)
 Name = Annotated[str, typer.Argument(help="The workflow's name.")]
-TEXT = options.Format.TEXT
 
 
 def _home(client: "Client", namespace: str | None) -> str:
@@ -25,7 +24,7 @@ def _home(client: "Client", namespace: str | None) -> str:
 
 
 def _route(client: "Client", namespace: str | None, name: str) -> str:
-    return f"workflows/{quote(_home(client, namespace), safe='')}/{quote(name, safe='')}"
+    return f"workflows/{segment('namespaces', _home(client, namespace))}/{segment('workflows', name)}"
 
 
 def _last_run(subject: Json) -> str:
@@ -39,8 +38,8 @@ def apply(
     parameter: options.Parameters = None,
     namespace: options.Namespace = None,
     context: options.KubeContext = None,
-    sandbox: options.UseSandbox = False,
-    output: options.Output = TEXT,
+    sandbox: options.RunningSandbox = False,
+    output: options.Output = options.Format.TEXT,
 ) -> None:
     """Store a file as the workflow's head revision, without running it. A server then follows its cron."""
     body = start.submission(file, parameter, namespace)
@@ -52,9 +51,9 @@ def apply(
 
 
 @app.command("list")
-def list_workflows(namespace: options.Namespace = None, output: options.Output = TEXT) -> None:
+def list_workflows(namespace: options.Namespace = None, output: options.Output = options.Format.TEXT) -> None:
     """List the stored workflows. Every run stores its workflow."""
-    found = list(connect(None, False).each("workflows", namespace=namespace))
+    found = list(connect().each("workflows", namespace=namespace))
     rows = [
         [
             each["namespace"],
@@ -117,8 +116,8 @@ def get(
     name: Name,
     namespace: options.Namespace = None,
     context: options.KubeContext = None,
-    sandbox: options.UseSandbox = False,
-    output: options.Output = TEXT,
+    sandbox: options.RunningSandbox = False,
+    output: options.Output = options.Format.TEXT,
 ) -> None:
     """Show a workflow's schedule and revisions, the objects it keeps and its latest drift."""
     client = connect(context, sandbox)
@@ -133,17 +132,16 @@ def get(
 @app.command()
 def diff(
     name: Name,
-    old: Annotated[int, typer.Argument(metavar="FROM", min=1)],
+    old: Annotated[int, typer.Argument(metavar="FROM", min=1, help="A revision's number.")],
     new: Annotated[int | None, typer.Argument(metavar="[TO]", min=1, help="By default the head.")] = None,
     namespace: options.Namespace = None,
     context: options.KubeContext = None,
-    sandbox: options.UseSandbox = False,
+    sandbox: options.RunningSandbox = False,
 ) -> None:
     """Show how two revisions differ."""
     client = connect(context, sandbox)
-    text = client.call("GET", f"{_route(client, namespace, name)}/diff", None, **{"from": old, "to": new})[
-        "diff"
-    ]
+    route = f"{_route(client, namespace, name)}/diff"
+    text = client.call("GET", route, None, **{"from": old, "to": new})["diff"]
     terminal.say(text.removesuffix("\n") or "They differ in nothing that can be shown.")
 
 
@@ -159,7 +157,7 @@ def run(
     report: options.Report = None,
     baseline: options.Baseline = None,
     cleanup_timeout: options.CleanupTimeout = options.CLEANUP_SECONDS,
-    output: options.Output = TEXT,
+    output: options.Output = options.Format.TEXT,
 ) -> None:
     """Run a stored workflow's head revision."""
     body = {
@@ -183,7 +181,7 @@ def rollback(
     sandbox: options.UseSandbox = False,
     detach: options.Detach = False,
     cleanup_timeout: options.CleanupTimeout = options.CLEANUP_SECONDS,
-    output: options.Output = TEXT,
+    output: options.Output = options.Format.TEXT,
 ) -> None:
     """Run an earlier revision."""
 
@@ -203,7 +201,7 @@ def delete(
     sandbox: options.UseSandbox = False,
     detach: options.Detach = False,
     cleanup_timeout: options.CleanupTimeout = options.CLEANUP_SECONDS,
-    output: options.Output = TEXT,
+    output: options.Output = options.Format.TEXT,
 ) -> None:
     """Delete a workflow and everything that it still keeps. Its runs stay on record."""
     how = start.How(context, sandbox, None, detach, cleanup_timeout, output)
