@@ -86,6 +86,8 @@ def _web_server(listener: socket.socket, stop: threading.Event) -> Iterator[str]
         lifespan="off",
         log_config=None,
         forwarded_allow_ips=TRUSTED_PROXIES,
+        # Longer than clients and proxies keep an idle connection, so that none is closed under a new request.
+        timeout_keep_alive=75,
         timeout_graceful_shutdown=_LONGEST_REQUEST_WAIT_SECONDS,
     )
     setup.load()
