@@ -166,9 +166,12 @@ class _Follower:
             thread.start()
 
     def _tick(self) -> None:
+        is_time_to_look = time.monotonic() - self._looked_at > _LOOK_FOR_CRDS_SECONDS
+        if not (is_time_to_look or self._watches):
+            return  # without Chaos Mesh, there is nobody to pass an abort on to
         active = Run.objects.filter(active=True, owner=CHAOS_MESH, cluster=runtime.current().cluster_id)
         due = active.filter(abort__isnull=False, stage__in=("new", "running"))
-        if time.monotonic() - self._looked_at > _LOOK_FOR_CRDS_SECONDS:
+        if is_time_to_look:
             # Also the safety net for what happened while nothing watched.
             self._looked_at, due = time.monotonic(), active
             with suppress(UnknownKind):
