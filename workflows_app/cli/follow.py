@@ -7,17 +7,19 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from types import FrameType
-
-from rich.console import Console
+from typing import TYPE_CHECKING
 
 from workflows_app.cli import describe, terminal
 from workflows_app.cli.client import Client, ServerAway
 from workflows_app.cli.exits import CommandFailed, Exit, exit_for
 from workflows_app.cli.options import Format
-from workflows_app.cli.progress import Lines, LiveTree, Picture
+from workflows_app.cli.progress import Lines, Picture
 from workflows_app.cli.reports import Reports
 from workflows_app.core.marks import short_id
 from workflows_app.core.objects import Json
+
+if TYPE_CHECKING:
+    from workflows_app.cli.live_tree import LiveTree
 
 _OUTAGE_SECONDS = 60  # for which a server may be away, as in a restart
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -77,10 +79,15 @@ def _patiently(client: Client, method: str, path: str, body: Json | None = None,
             time.sleep(0.5)
 
 
-def _display(picture: Picture, output: Format) -> Lines | LiveTree:
+def _display(picture: Picture, output: Format) -> "Lines | LiveTree":
     if output is Format.JSON:
         return Lines(picture, terminal.warn)
-    return LiveTree(picture, Console()) if sys.stdout.isatty() else Lines(picture, terminal.say)
+    if not sys.stdout.isatty():
+        return Lines(picture, terminal.say)
+    # Imported here, so that scripts do not wait for rich.
+    from workflows_app.cli.live_tree import LiveTree
+
+    return LiveTree(picture)
 
 
 def _is_over(run: Json) -> bool:
