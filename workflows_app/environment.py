@@ -9,7 +9,7 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from workflows_app.core.durations import parse_duration
+from workflows_app.core.durations import parse_span
 from workflows_app.core.limits import Limits
 
 
@@ -30,7 +30,7 @@ def limits() -> Limits:
 
 def seconds(name: str, default: float) -> float:
     try:
-        value = parse_duration(os.environ.get(name) or default)
+        value = parse_span(os.environ.get(name) or default)
     except ValueError as error:
         raise BadSetting(f"{name}: {error}") from error
     if value <= 0:

@@ -1,6 +1,6 @@
 import pytest
 
-from workflows_app.core.durations import format_duration, parse_duration
+from workflows_app.core.durations import format_duration, parse_duration, parse_span
 
 
 @pytest.mark.parametrize(
@@ -52,3 +52,8 @@ def test_refuses_anything_else(value, cause):
 )
 def test_formats_in_go_syntax(seconds, text):
     assert format_duration(seconds) == text
+
+
+@pytest.mark.parametrize(("text", "seconds"), [("30d", 30 * 86400), ("1h30m", 5400), (2.5, 2.5)])
+def test_a_setting_may_also_be_in_days(text, seconds):
+    assert parse_span(text) == seconds

@@ -20,7 +20,7 @@ def audit(
     target: Annotated[str | None, typer.Option(help="The start of a run's id, or of a name.")] = None,
     outcome: Annotated[str | None, typer.Option(metavar="done|denied|failed", help="How it ended.")] = None,
     since: Annotated[
-        float | None, typer.Option(parser=options.parse_span, metavar="DURATION", help="Such as 1h or 7d.")
+        float | None, typer.Option(parser=options.as_seconds, metavar="DURATION", help="Such as 1h or 7d.")
     ] = None,
     limit: Annotated[int, typer.Option(min=1, help="The most entries to show.")] = 50,
     output: options.Output = options.Format.TEXT,

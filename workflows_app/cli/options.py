@@ -1,12 +1,11 @@
 """Arguments and options that several commands share."""
 
-import re
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from workflows_app.core.durations import parse_duration
+from workflows_app.core.durations import parse_span
 
 
 class Format(StrEnum):
@@ -20,16 +19,11 @@ class NodeChoice(StrEnum):
     SIMULATED = "simulated"
 
 
-def _seconds(text: str) -> float:
+def as_seconds(text: str) -> float:
     try:
-        return parse_duration(text)
+        return parse_span(text)
     except ValueError as error:
         raise typer.BadParameter(str(error)) from None
-
-
-def parse_span(text: str) -> float:
-    """A duration, or a number of days."""
-    return _seconds(f"{int(text[:-1]) * 24}h" if re.fullmatch(r"[0-9]{1,9}d", text) else text)
 
 
 CLEANUP_SECONDS = 300.0
@@ -48,7 +42,7 @@ Detach = Annotated[bool, typer.Option("--detach", help="Print the run's id and r
 CleanupTimeout = Annotated[
     float,
     typer.Option(
-        parser=_seconds, metavar="DURATION", help="How long to wait for cleanup before exit code 4."
+        parser=as_seconds, metavar="DURATION", help="How long to wait for cleanup before exit code 4."
     ),
 ]
 Junit = Annotated[str | None, typer.Option("--junit", metavar="FILE", help="Write the result as JUnit XML.")]

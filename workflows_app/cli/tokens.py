@@ -18,7 +18,7 @@ def create(
     role: Annotated[RoleName, typer.Option(help="What it may do.")] = RoleName.ADMIN,
     namespace: Namespaces = None,
     expires: Annotated[
-        float | None, typer.Option(parser=options.parse_span, metavar="DURATION", help="Such as 12h or 90d.")
+        float | None, typer.Option(parser=options.as_seconds, metavar="DURATION", help="Such as 12h or 90d.")
     ] = None,
 ) -> None:
     """Print a new token. It is shown only this once."""

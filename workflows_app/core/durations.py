@@ -37,6 +37,12 @@ def parse_duration(value: str | float) -> float:
     return abs(float(seconds))
 
 
+def parse_span(value: str | float) -> float:
+    """For settings and options, which also take whole days (`30d`). Workflows keep to Go's units."""
+    days = re.fullmatch(r"([0-9]{1,9})d", value) if isinstance(value, str) else None
+    return parse_duration(f"{int(days[1]) * 24}h" if days else value)
+
+
 def _read_text(text: str) -> float:
     if len(text) > _LONGEST_TEXT:
         return math.nan
