@@ -8,6 +8,7 @@ from tests.faults.scene import pod_fault
 from tests.support.kube import leftovers
 from tests.support.product import ROOT, Pullcord
 from tests.support.renderers import renderers_folder
+from tests.support.waiting import wait_for
 from tests.support.workflows import apply, deployment, serial, task, workflow
 from workflows_app.cluster import discovery
 from workflows_app.cluster.access import Permission, is_allowed
@@ -33,6 +34,16 @@ def listed(items):
     return {"apiVersion": "v1", "kind": "List", "items": items}
 
 
+def await_roles(account, objects):
+    """The API server learns of roles and their bindings a moment after it has stored them."""
+    rights = []
+    for role in (each for each in objects if each["kind"].endswith("Role")):
+        rule, place = role["rules"][0], role["metadata"].get("namespace", "")
+        first = (rule[field][0] for field in ("verbs", "apiGroups", "resources"))
+        rights.append(Permission(*first, place, *rule.get("resourceNames", [])[:1]))
+    wait_for(lambda: all(is_allowed(account, right) for right in rights), what=str(rights))
+
+
 @pytest.fixture
 def install(sandbox, kubectl, namespace, tmp_path):
     """Gives a kubeconfig of the chart's account. The workloads are only tried: there is no image."""
@@ -52,6 +63,7 @@ def install(sandbox, kubectl, namespace, tmp_path):
         kubeconfig = json.loads(sandbox.kubeconfig.with_name("internal.kubeconfig").read_text())
         kubeconfig["users"][0]["user"] = {"token": kubectl("create", "token", "pullcord", "-n", own).strip()}
         (tmp_path / "account").write_text(json.dumps(kubeconfig))
+        await_roles(Cluster(str(tmp_path / "account")), granted)
         return tmp_path / "account"
 
     yield install
