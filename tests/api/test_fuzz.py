@@ -3,14 +3,10 @@
 import json
 import os
 
-import pytest
 import requests
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
-from hypothesis.internal.cache import LRUCache
-from hypothesis.internal.conjecture import providers
-from hypothesis.internal.constants_ast import Constants
 from schemathesis.specs.openapi import checks
 
 from tests.support.workflows import suspend, workflow
@@ -62,14 +58,6 @@ def fuzz(operation, scene, session):
     return statuses
 
 
-@pytest.fixture
-def same_examples(monkeypatch):
-    """Whatever the seed, Hypothesis also draws on the constants of modules that earlier tests imported."""
-    monkeypatch.setattr(providers, "_get_local_constants", Constants)
-    monkeypatch.setattr(providers, "CONSTANTS_CACHE", LRUCache(1024))
-
-
-@pytest.mark.usefixtures("same_examples")
 def test_no_request_gets_a_server_error_or_a_reply_outside_the_schema(pullcord, varied_run, namespace):
     server = pullcord.serve()
     run = varied_run(server)
