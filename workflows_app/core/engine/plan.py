@@ -24,7 +24,10 @@ _NOT_IN_THE_BODY = ("forEach", "forEachParallelism", "as", "retry", "when")
 
 
 def explain_invalid(error: ValidationError) -> str:
-    problems = (f"{'.'.join(map(str, entry['loc']))}: {entry['msg']}" for entry in error.errors())
+    problems = (
+        f"{'.'.join(map(str, entry['loc']))}: {entry['msg'].removeprefix('Value error, ')}"
+        for entry in error.errors()
+    )
     return "; ".join(problem.removeprefix(": ") for problem in problems)
 
 
