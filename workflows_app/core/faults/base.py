@@ -1,7 +1,7 @@
 """What all faults have in common."""
 
 import re
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, Field
 
@@ -29,6 +29,8 @@ Percentage = Annotated[str, AfterValidator(_check_percentage)]
 
 
 class Fault(Schema):
+    affects_machine: ClassVar[bool] = False  # even where it selects pods, so only an admin may inject it
+
     duration: Duration | None = None
     """How long the fault lasts; it counts as the step's deadline."""
     remote_cluster: str | None = None

@@ -13,6 +13,8 @@ class BlockDelay(Schema):
 
 
 class BlockChaos(ContainerFault):
+    affects_machine = True
+
     action: Literal["delay"]
     volume_name: str
     delay: BlockDelay | None = None

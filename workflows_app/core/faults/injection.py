@@ -9,9 +9,7 @@ from workflows_app.core.access.reach import Reach
 from workflows_app.core.access.subjects import of_selector
 from workflows_app.core.engine.effects import Effect, Known
 from workflows_app.core.faults.base import Fault
-from workflows_app.core.faults.block import BlockChaos
 from workflows_app.core.faults.http import HTTPChaos
-from workflows_app.core.faults.kernel import KernelChaos
 from workflows_app.core.faults.kinds import FAULT_BODIES
 from workflows_app.core.faults.safety import choices_of
 from workflows_app.core.objects import Json
@@ -36,7 +34,7 @@ class FaultEffect(Effect):
     def objections(self, reach: Reach, safety: Safety) -> Iterator[str]:
         fault = self.fault
         selectors = [choice.selector for choice in choices_of(fault)]
-        if not selectors or isinstance(fault, KernelChaos | BlockChaos):
+        if not selectors or fault.affects_machine:
             yield f"{self.kind} acts on whole machines, which only an admin may do"
         if fault.remote_cluster:
             yield "only an admin may use remoteCluster"

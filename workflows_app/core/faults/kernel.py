@@ -22,4 +22,6 @@ class KernelFailure(Schema):
 
 
 class KernelChaos(ContainerFault):
+    affects_machine = True
+
     fail_kern_request: KernelFailure

@@ -20,6 +20,7 @@ from workflows_app.core.fields import Manifest, Schema
 from workflows_app.core.intents import OWNING, Intent
 from workflows_app.core.objects import Json, ObjectRef, dig
 from workflows_app.core.templates.base import Nature, Template
+from workflows_app.core.templates.workflow import WorkflowSpec
 
 NOT_RENDERED = "helm and kustomize are rendered by the pullcord command; a server never reads its own disk"
 
@@ -86,6 +87,15 @@ class Apply(Template):
     def poll_backoff(self) -> Backoff:
         return self.apply.backoff
 
+    def obstacles(self, spec: WorkflowSpec, namespace: str) -> Iterator[str]:
+        if self.apply.helm or self.apply.kustomize:
+            yield NOT_RENDERED
+        if spec.ephemeral_namespace or self.ephemeral_namespace:
+            for ref in map(ObjectRef.of, self.apply.manifests):
+                if ref.namespace not in ("", namespace, *spec.safety.namespaces):
+                    remedy = "leave that out, or extend safety.namespaces"
+                    yield f"{ref} is in namespace {ref.namespace}; {remedy}"
+
     def foreseen_effects(self, namespace: str) -> Iterator[Effect]:
         yield ApplyObjects(manifests=self.apply.manifests, namespace=namespace)
 
@@ -94,6 +104,9 @@ class Apply(Template):
             metadata = manifest.get("metadata") or {}
             place = (metadata.get("namespace") or namespace, metadata.get("name") or "")
             yield Intent("create", manifest["apiVersion"], manifest["kind"], *place, _requests_for(manifest))
+
+    def manifests(self, namespace: str, label: str) -> list[Json]:
+        return self.apply.manifests
 
     def start(self, step: Step) -> None:
         body, manifests = self.apply, self.apply.manifests

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from workflows_app.core.engine.signals import Answer, Outcome, Sighting
     from workflows_app.core.engine.step import Step
     from workflows_app.core.intents import Intent
+    from workflows_app.core.templates.workflow import WorkflowSpec
 
 Reference = tuple[tuple[str | int, ...], str]  # the path of a field, and the template it names
 COMMON_NAMES = frozenset({"phase", "startedAt", "finishedAt", "jobs", "outputs", "metrics"})
@@ -60,6 +61,7 @@ class Metric(Schema):
 class Template(Schema):
     nature: ClassVar[Nature]
     own_names: ClassVar[frozenset[str]] = COMMON_NAMES
+    only_holds_steps: ClassVar[bool] = False  # so a report counts its children in its place
 
     name: Name
     template_type: str
@@ -104,6 +106,10 @@ class Template(Schema):
         """Whether it is meaningless on a simulated node."""
         return False
 
+    def obstacles(self, spec: WorkflowSpec, namespace: str) -> Iterator[str]:
+        """Why a run with this step is refused, whoever starts it."""
+        return iter(())
+
     def foreseen_effects(self, namespace: str) -> Iterator[Effect]:
         """So that confinement can refuse a run before it starts. Each real effect is checked again."""
         return iter(())
@@ -133,6 +139,10 @@ class Template(Schema):
     @property
     def planned_seconds(self) -> float | None:
         return self.deadline
+
+    def manifests(self, namespace: str, label: str) -> list[Json]:
+        """What people are shown that the step with this label asks the cluster for."""
+        return []
 
     # The decision
 

@@ -78,6 +78,9 @@ class Group(ManyJobs):
         if all(isinstance(part, str) for part in kind) and not has_placeholders(kind):
             yield Intent("create", kind[0], kind[1], namespace, requests=OWNING, detail="one for each job")
 
+    def manifests(self, namespace: str, label: str) -> list[Json]:
+        return [self.group.job]
+
     def fleet(self, step: Step) -> Fleet:
         return Fleet(step, self.metrics, self.group)
 

@@ -9,6 +9,7 @@ from workflows_app.core.templates.base import Nature, Template
 
 class Parent(Template):
     nature = Nature.PARENT
+    only_holds_steps = True
 
     def fanout(self, step: Step) -> Fanout:
         raise NotImplementedError

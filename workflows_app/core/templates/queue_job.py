@@ -75,6 +75,9 @@ class QueueJob(ManyJobs):
     def intents_as_written(cls, source: Json, namespace: str) -> Iterator[Intent]:
         yield Intent("create", "v1", "Pod", namespace, requests=OWNING)
 
+    def manifests(self, namespace: str, label: str) -> list[Json]:
+        return [{"apiVersion": "v1", "kind": "Pod", **each.template} for each in self.queue_job.pod_sets]
+
     def _gang(self, step: Step) -> Gang:
         return Gang(step, self.queue_job, self.fleet(step))
 

@@ -71,6 +71,7 @@ class Schedule(Template):
     """Repeats a fault or a template until its deadline."""
 
     nature = Nature.LASTING
+    only_holds_steps = True
 
     schedule: ScheduleBody
 

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from workflows_app.core.access.reach import NOT_ALLOWED
 from workflows_app.core.engine.effects import Effect
@@ -11,11 +11,8 @@ from workflows_app.core.engine.step import Step
 from workflows_app.core.fields import CountOrPercent, Duration, Schema, resolve_share
 from workflows_app.core.moments import format_moment
 from workflows_app.core.objects import Json
-from workflows_app.core.probes.base import Occasion, Probe, Reading
-from workflows_app.core.probes.command import CommandProbe
-from workflows_app.core.probes.http import HttpProbe
-from workflows_app.core.probes.prometheus import PrometheusProbe
-from workflows_app.core.probes.resource import ResourceProbe
+from workflows_app.core.probes.base import Occasion, Reading
+from workflows_app.core.probes.registry import ProbeChoice
 from workflows_app.core.records import Record
 from workflows_app.core.templates.base import COMMON_NAMES, Nature, Template, earliest
 
@@ -27,12 +24,7 @@ class ProbeTolerance(Schema):
     """More failed probes than this in all fail the check. A percentage is judged at the end."""
 
 
-class CheckBody(Schema):
-    type: Literal["HTTP", "Prometheus", "Resource", "Exec"]
-    http: HttpProbe | None = None
-    prometheus: PrometheusProbe | None = None
-    resource: ResourceProbe | None = None
-    exec: CommandProbe | None = None
+class CheckBody(ProbeChoice):
     mode: Literal["Synchronous", "Continuous"] = "Synchronous"
     duration: Duration | None = None
     """Counts as a deadline."""
@@ -47,18 +39,6 @@ class CheckBody(Schema):
     """How long a Continuous check goes on after its planned end."""
     records_history_limit: int = Field(500, ge=1, le=10_000)
     """Beyond this many, the stored probes are thinned."""
-
-    @model_validator(mode="after")
-    def _has_the_body_of_its_type(self) -> Self:
-        given = [name for name in ("http", "prometheus", "resource", "exec") if getattr(self, name)]
-        if given != [self.type.lower()]:
-            raise ValueError(f"a check of type {self.type} needs {self.type.lower()}, and no other probe")
-        return self
-
-    @property
-    def probe(self) -> Probe:
-        probe: Probe = getattr(self, self.type.lower())
-        return probe
 
 
 class Streaks(Record):

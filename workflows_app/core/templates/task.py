@@ -71,6 +71,7 @@ class Task(Parent):
     """Runs one pod, and then the branches whose expression holds."""
 
     nature = Nature.WORK
+    only_holds_steps = False
     own_names = COMMON_NAMES | {"exitCode", "stdout"}
 
     task: TaskBody
@@ -92,11 +93,17 @@ class Task(Parent):
     def intents_as_written(cls, source: Json, namespace: str) -> Iterator[Intent]:
         yield Intent("create", "v1", "Pod", namespace, requests=OWNING)
 
+    def manifests(self, namespace: str, label: str) -> list[Json]:
+        return [self.task.pod(self._pod_ref(namespace, label))]
+
     def fanout(self, step: Step) -> Fanout:
         return Fanout(step, self.continue_on_failure)
 
+    def _pod_ref(self, namespace: str, label: str) -> ObjectRef:
+        return ObjectRef("v1", "Pod", namespace, marks.derived_name(self.name, label))
+
     def _ref(self, step: Step) -> ObjectRef:
-        return ObjectRef("v1", "Pod", step.namespace, marks.derived_name(self.name, step.label))
+        return self._pod_ref(step.namespace, step.label)
 
     def _workload(self, step: Step) -> Workload:
         return Workload(

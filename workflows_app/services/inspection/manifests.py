@@ -9,13 +9,9 @@ from pydantic import ValidationError
 from workflows_app.core import marks
 from workflows_app.core.engine.state import NodeState
 from workflows_app.core.expressions import expressions_in, references
-from workflows_app.core.objects import Json, ObjectRef
+from workflows_app.core.objects import Json
 from workflows_app.core.redaction import without_secret_values
-from workflows_app.core.templates.apply import Apply
-from workflows_app.core.templates.group import Group
-from workflows_app.core.templates.queue_job import QueueJob
 from workflows_app.core.templates.registry import TEMPLATE_TYPES
-from workflows_app.core.templates.task import Task
 from workflows_app.models import Node, Run
 from workflows_app.services.errors import Missing
 from workflows_app.services.plans import plan_of, redactor_of
@@ -51,18 +47,11 @@ def with_secrets_as_written(rendered: Any, source: Any, secret_parameters: Set[s
 
 
 def _manifests(run: Run, node: NodeState, template: Json) -> list[Json]:
-    # A field that is still a placeholder may not fit its type.
-    with suppress(ValidationError):
-        match node.type in TEMPLATE_TYPES and TEMPLATE_TYPES[node.type].model_validate(template):
-            case Apply(apply=body):
-                return body.manifests
-            case Group(group=body):
-                return [body.job]
-            case QueueJob(queue_job=body):
-                return [{"apiVersion": "v1", "kind": "Pod", **each.template} for each in body.pod_sets]
-            case Task(task=body):
-                name = marks.derived_name(node.template, marks.step_label(str(run.id), node.number))
-                return [body.pod(ObjectRef("v1", "Pod", node.namespace, name))]
+    if model := TEMPLATE_TYPES.get(node.type):
+        # A field that is still a placeholder may not fit its type.
+        with suppress(ValidationError):
+            label = marks.step_label(str(run.id), node.number)
+            return model.model_validate(template).manifests(node.namespace, label)
     return []
 
 

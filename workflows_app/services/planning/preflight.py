@@ -10,8 +10,7 @@ from workflows_app.cluster.errors import Forbidden
 from workflows_app.cluster.read import get
 from workflows_app.core.engine.plan import Plan, explain_invalid
 from workflows_app.core.expressions import ExpressionError
-from workflows_app.core.objects import Json, ObjectRef, dig
-from workflows_app.core.templates.apply import NOT_RENDERED, Apply
+from workflows_app.core.objects import Json, ObjectRef
 from workflows_app.core.templates.base import Template
 from workflows_app.core.templates.workflow import Definition
 from workflows_app.services import runtime
@@ -33,19 +32,14 @@ def plan_for(definition: Definition, params: Json) -> Plan:
 def _objections(plan: Plan, template: Template, namespace: str) -> Iterator[str]:
     if template.needs_containers() and runtime.current().simulated:
         yield "it needs real containers, and this cluster's nodes are simulated; use the sandbox's real node"
-    if isinstance(template, Apply) and (template.apply.helm or template.apply.kustomize):
-        yield NOT_RENDERED
-    if isinstance(template, Apply) and (plan.spec.ephemeral_namespace or template.ephemeral_namespace):
-        for ref in map(ObjectRef.of, template.apply.manifests):
-            if ref.namespace not in ("", namespace, *plan.spec.safety.namespaces):
-                yield f"{ref} is in namespace {ref.namespace}; leave that out, or extend safety.namespaces"
+    yield from template.obstacles(plan.spec, namespace)
 
 
 def _creates(templates: list[Template], namespace: str) -> bool:
-    applied = [manifest for each in templates if isinstance(each, Apply) for manifest in each.apply.manifests]
     return any(
-        manifest["kind"] == "Namespace" and dig(manifest, "metadata", "name") == namespace
-        for manifest in applied
+        (intent.action, intent.kind, intent.name) == ("create", "Namespace", namespace)
+        for template in templates
+        for intent in template.intents(namespace)
     )
 
 

@@ -8,12 +8,12 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from workflows_app.core.comparison import amount
 from workflows_app.core.objects import Json
 from workflows_app.core.outline import SIMULATED, Line, step_label
+from workflows_app.core.templates.registry import TEMPLATE_TYPES
 from workflows_app.models import Run, Settlement
 from workflows_app.models.keeper import UNSETTLED
 from workflows_app.services.reports.record import Record, explanation, printable, seconds_of
 
 Mark = Literal["failure", "error", "skipped"] | None
-_PARENTS = ("Serial", "Parallel", "DAG", "Schedule")
 
 
 class Case(NamedTuple):
@@ -33,7 +33,8 @@ def _mark_of_step(node: Json, tolerated: bool) -> Mark:
 
 
 def _is_a_case(line: Line, record: Record, parents: set[int]) -> bool:
-    only_holds_steps = (line.is_wrapper or line.node["type"] in _PARENTS) and line.node["id"] in parents
+    model = TEMPLATE_TYPES.get(line.node["type"])
+    only_holds_steps = (line.is_wrapper or (model and model.only_holds_steps)) and line.node["id"] in parents
     return not line.superseded and (not only_holds_steps or line.node["id"] in record.own_failures)
 
 

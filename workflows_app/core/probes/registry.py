@@ -1,0 +1,32 @@
+"""Every probe: its `type`, and the field of that name in lower case that holds its body."""
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from workflows_app.core.fields import Schema
+from workflows_app.core.probes.base import Probe
+from workflows_app.core.probes.command import CommandProbe
+from workflows_app.core.probes.http import HttpProbe
+from workflows_app.core.probes.prometheus import PrometheusProbe
+from workflows_app.core.probes.resource import ResourceProbe
+
+
+class ProbeChoice(Schema):
+    type: Literal["HTTP", "Prometheus", "Resource", "Exec"]
+    http: HttpProbe | None = None
+    prometheus: PrometheusProbe | None = None
+    resource: ResourceProbe | None = None
+    exec: CommandProbe | None = None
+
+    @model_validator(mode="after")
+    def _has_the_body_of_its_type(self) -> Self:
+        given = [name for name in ProbeChoice.model_fields if name != "type" and getattr(self, name)]
+        if given != [self.type.lower()]:
+            raise ValueError(f"a check of type {self.type} needs {self.type.lower()}, and no other probe")
+        return self
+
+    @property
+    def probe(self) -> Probe:
+        probe: Probe = getattr(self, self.type.lower())
+        return probe
