@@ -18,7 +18,7 @@ QUICK_SETTINGS = {
     "PULLCORD_READY_CONDITION_GRACE": "2s",
     "PULLCORD_BLOCKED_AFTER": "1s",
 }
-# The server closes a connection after five idle seconds, which must not cross with a request.
+# The server closes an idle connection, which must not cross with a request.
 HTTP_OPTIONS = {"timeout": 180, "trust_env": False, "limits": httpx.Limits(keepalive_expiry=2)}
 
 

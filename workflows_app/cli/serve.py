@@ -6,6 +6,7 @@ import signal
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from ipaddress import ip_address
@@ -37,7 +38,9 @@ class _Signals:
     def wait(self) -> None:
         from workflows_app.services import shutdown
 
-        self.stop.wait()
+        # A signal that another thread receives does not wake this one, which alone runs the handler.
+        while not self.stop.is_set():
+            time.sleep(0.1)
         shutdown.begun.set()
 
 

@@ -30,5 +30,6 @@ def await_work_in_flight(seconds: float, hurry: threading.Event) -> None:
     deadline = time.monotonic() + seconds
     if _in_flight:
         log.info("waiting up to %g s for the work in flight", seconds)
-    while _in_flight and time.monotonic() < deadline and not hurry.wait(0.02):
-        pass
+    # Not `hurry.wait`: a signal handler sets it on this thread, and would need the lock that waiting takes.
+    while _in_flight and time.monotonic() < deadline and not hurry.is_set():
+        time.sleep(0.02)
