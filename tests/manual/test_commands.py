@@ -12,6 +12,7 @@ import typer
 
 from tests.manual.pages import PAGES, ROOT, blocks, prose
 from tests.support.kube import leftovers
+from tests.support.workflows import task, workflow
 from workflows_app.cli.main import app
 
 CLI = typer.main.get_command(app)
@@ -21,6 +22,8 @@ TARGETS = re.search(r"(?m)^\.PHONY: (.*)", (ROOT / "Makefile").read_text())[1].s
 def commands_in(page):
     scripts = [script.replace("\\\n", " ") for _, script in [*blocks(page, "sh"), *blocks(page, "yaml")]]
     lines = [*"\n".join(scripts).splitlines(), *re.findall(r"`((?:pullcord|make) [^`]+)`", prose(page))]
+    rows = re.findall(r"(?m)^\| `([a-z]+ [^`]+)`", prose(page))
+    lines += [f"pullcord {row}" for row in rows if row.split()[0] in CLI.commands]
     start = r"(?:^ *(?:- )?|\$\(|exec |-- )"
     return [found for line in lines for found in re.findall(rf"{start}((?:pullcord|make) [^|>#&)$]+)", line)]
 
@@ -116,3 +119,19 @@ def test_the_api_by_curl(shell, server, namespace):
     assert done.returncode == 0, done.stderr
     assert done.stdout.startswith('"Succeeded"\ntrue\n')
     assert done.stdout.endswith('"run","Succeeded"]\n')
+
+
+def test_the_socket_from_python(server, namespace):
+    ((_, program),) = blocks(ROOT / "docs/api.md", "python")
+    program = program.replace("127.0.0.1:8000", server.url.removeprefix("http://"))
+    run = server.submit(workflow(task("main")), namespace)
+
+    printed = subprocess.check_output(
+        [sys.executable, "-c", program, run.id, server.token],
+        env=os.environ | {"NO_PROXY": "127.0.0.1"},
+        text=True,
+        timeout=180,
+    )
+
+    assert printed.startswith("1 run Pending\n")
+    assert printed.endswith(" run Succeeded\n")
