@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
-from workflows_app.core.expressions import holds, values_seen
+from workflows_app.core.expressions import has_placeholders, why_false
 from workflows_app.core.faults.selector import Mode, PodChoice
 from workflows_app.core.fields import Expression, Schema
 from workflows_app.core.objects import Json
@@ -16,7 +16,7 @@ _TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 
 
 def _check_url(url: str) -> str:
-    if "${{" not in url:
+    if not has_placeholders(url):
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError("a URL must start with http:// or https:// and name a host")
@@ -27,7 +27,7 @@ def _check_url(url: str) -> str:
 
 def _check_status_range(text: str) -> str:
     match = re.fullmatch(r"([1-5]\d\d)(?:-([1-5]\d\d))?", text)
-    if "${{" not in text and not (match and match[1] <= (match[2] or match[1])):
+    if not has_placeholders(text) and not (match and match[1] <= (match[2] or match[1])):
         raise ValueError(f'{text!r} is neither a status such as "200" nor a range such as "200-299"')
     return text
 
@@ -69,7 +69,7 @@ class HttpRequest(Schema):
     @model_validator(mode="after")
     def _stays_one_request(self) -> Self:
         for word in (self.method, *self.headers):
-            if "${{" not in word and not _TOKEN.fullmatch(word):
+            if not has_placeholders(word) and not _TOKEN.fullmatch(word):
                 raise ValueError(f"{word!r} cannot be an HTTP method or header name")
         for name, value in self.flat_headers.items():
             if re.search(r"[\x00\r\n]", value):
@@ -93,9 +93,7 @@ class HttpRequest(Schema):
         wanted = self.criteria.status_code or ("" if expression else "200-299")
         if wanted and not int(wanted[:3]) <= reply["statusCode"] <= int(wanted[-3:]):
             return f"status {reply['statusCode']}, not {wanted}"
-        if expression and not holds(expression, {**scope, **reply}):
-            return f"{expression} is false ({values_seen(expression, {**scope, **reply})})"
-        return ""
+        return why_false(expression, {**scope, **reply}) if expression else ""
 
 
 class Command(PodChoice):

@@ -88,5 +88,4 @@ def classify(live: Json, deleted: bool, conditions: Conditions, scope: Mapping[s
 
 def has_stopped(live: Json) -> bool:
     """Whether a pod that pullcord is stopping has nothing more to say."""
-    ended = dig(live, "status", "phase") in ("Succeeded", "Failed")
-    return is_pod(live) and (ended or "terminated" in pods.main_state(live))
+    return is_pod(live) and (pods.has_ended(live) or "terminated" in pods.main_state(live))

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from workflows_app.core.expressions import has_placeholders
 from workflows_app.core.fields import Schema
 
 _KEY = re.compile(r"([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-\w.]*[A-Za-z0-9])?", re.ASCII)
@@ -21,7 +22,7 @@ class Requirement(Schema):
         if (self.operator in ("In", "NotIn")) != bool(self.values):
             raise ValueError(f"{self.operator} {'takes no' if self.values else 'needs'} values")
         for text, pattern in [(self.key, _KEY), *((value, _VALUE) for value in self.values)]:
-            if "${{" not in text and (len(text) > 317 or not pattern.fullmatch(text)):
+            if not has_placeholders(text) and (len(text) > 317 or not pattern.fullmatch(text)):
                 raise ValueError(f"{text!r} cannot be part of a label")
         return self
 

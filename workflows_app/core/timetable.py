@@ -7,6 +7,7 @@ from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator
 
 from workflows_app.core.durations import parse_duration
+from workflows_app.core.expressions import has_placeholders
 from workflows_app.core.moments import as_datetime
 
 _SHORTHANDS = {
@@ -54,7 +55,7 @@ def latest_slot(schedule: str, first: float, now: float, timezone: str = "UTC") 
 
 
 def _check(schedule: str) -> str:
-    if "${{" not in schedule:
+    if not has_placeholders(schedule):
         next_slot(schedule, 0, 0)
     return schedule
 

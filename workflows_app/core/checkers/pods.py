@@ -32,6 +32,11 @@ def main_state(pod: Json) -> Json:
     return next((entry.get("state") or {} for entry in container_statuses(pod) if entry["name"] == name), {})
 
 
+def has_ended(pod: Json) -> bool:
+    """By its phase, which follows its containers' end by a moment."""
+    return dig(pod, "status", "phase") in ("Succeeded", "Failed")
+
+
 def runs_once(pod: Json) -> bool:
     return dig(pod, "spec", "restartPolicy") in ("Never", "OnFailure")
 

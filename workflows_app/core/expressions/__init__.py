@@ -7,7 +7,7 @@ Python do not. The tests compare its results with those of cel-rust.
 
 from workflows_app.core.expressions.budget import configure
 from workflows_app.core.expressions.errors import ExpressionError, MissingField
-from workflows_app.core.expressions.evaluation import evaluate, holds, values_seen
+from workflows_app.core.expressions.evaluation import evaluate, holds, values_seen, why_false
 from workflows_app.core.expressions.patterns import check_pattern, search
 from workflows_app.core.expressions.placeholders import (
     escape,
@@ -35,4 +35,5 @@ __all__ = [
     "search",
     "sole_expression",
     "values_seen",
+    "why_false",
 ]

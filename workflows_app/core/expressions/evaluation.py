@@ -52,6 +52,11 @@ def values_seen(expression: str, scope: Mapping[str, Any]) -> str:
     return shorten(", ".join(seen.values()), 500)
 
 
+def why_false(expression: str, scope: Mapping[str, Any]) -> str:
+    """Empty if it holds."""
+    return "" if holds(expression, scope) else f"{expression} is false ({values_seen(expression, scope)})"
+
+
 @contextmanager
 def _blamed_on(expression: str) -> Iterator[None]:
     try:

@@ -1,5 +1,6 @@
 """Reads, from the object that carries a fault, whether the fault is still there."""
 
+from workflows_app.core.checkers.pods import has_ended
 from workflows_app.core.faults.records import container_name
 from workflows_app.core.objects import Json, dig
 
@@ -15,10 +16,7 @@ def is_going(pod: Json) -> bool:
     done = dig(pod, "spec", "restartPolicy") != "Always" and all(
         "terminated" in (status.get("state") or {}) for status in statuses
     )
-    over = (
-        dig(pod, "status", "phase") in ("Succeeded", "Failed")
-        or dig(pod, "spec", "activeDeadlineSeconds") == 1
-    )
+    over = has_ended(pod) or dig(pod, "spec", "activeDeadlineSeconds") == 1
     return bool(pod["metadata"].get("deletionTimestamp") or over or (statuses and done))
 
 

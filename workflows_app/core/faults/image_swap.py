@@ -3,8 +3,9 @@
 Each names the pod's version, so that the annotations always describe the images beside them.
 """
 
+from workflows_app.core.checkers.pods import container_statuses
 from workflows_app.core.faults.records import FaultRecord, records_on
-from workflows_app.core.objects import Json, dig
+from workflows_app.core.objects import Json
 
 
 def _lasting_containers(pod: Json) -> dict[str, tuple[str, str]]:
@@ -65,12 +66,8 @@ def restoring_patch(pod: Json, record: FaultRecord) -> tuple[Json, list[str], li
 
 def has_taken(pod: Json, record: FaultRecord) -> bool:
     """Whether the kubelet has stopped running the pod's own images."""
-    statuses = [
-        *(dig(pod, "status", "initContainerStatuses") or []),
-        *(dig(pod, "status", "containerStatuses") or []),
-    ]
     return not any(
         "running" in (status.get("state") or {}) and not status["image"].endswith(record.inert_image)
-        for status in statuses
+        for status in container_statuses(pod)
         if status["name"] in record.images
     )

@@ -8,7 +8,6 @@ from workflows_app.core.language.nodes import Buildable, ListNode, MapNode, Node
 from workflows_app.core.language.shapes import field_shapes
 from workflows_app.core.templates.registry import TEMPLATE_TYPES
 
-API_VERSION = "chaos-mesh.org/v1alpha1"
 KINDS = ("Workflow", "Schedule", "StatusCheck", *FAULT_BODIES)
 
 # A Schedule of its own repeats until it is deleted, but every run has an end.

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from workflows_app.core.faults import delegation
 from workflows_app.core.language import chaos_mesh, mcad
 from workflows_app.core.language.envelope import API_VERSION
 from workflows_app.core.language.nodes import Buildable, ListNode, MapNode, Node
@@ -72,8 +73,8 @@ def _from_mcad(document: MapNode, report: Report) -> tuple[MapNode, list[MapNode
 
 def _from_chaos_mesh(document: MapNode, report: Report) -> MapNode:
     kind, spec = document.text_at("kind") or "", document.get("spec")
-    if document.text_at("apiVersion") != chaos_mesh.API_VERSION:
-        report.add(document.nearest(["apiVersion"]), f"must be {chaos_mesh.API_VERSION}")
+    if document.text_at("apiVersion") != delegation.API_VERSION:
+        report.add(document.nearest(["apiVersion"]), f"must be {delegation.API_VERSION}")
     if kind not in chaos_mesh.KINDS:
         hint = did_you_mean(kind, chaos_mesh.KINDS)
         report.add(document.nearest(["kind"]), f"Chaos Mesh has no kind {kind!r:.80} that can be run{hint}")

@@ -5,7 +5,7 @@ from workflows_app.core.access.reach import Reach
 from workflows_app.core.access.subjects import of_selector
 from workflows_app.core.actions import Command, command_objection
 from workflows_app.core.engine.effects import Effect, Lane
-from workflows_app.core.expressions import holds, values_seen
+from workflows_app.core.expressions import why_false
 from workflows_app.core.fields import Expression
 from workflows_app.core.objects import Json
 from workflows_app.core.probes.base import Occasion, Reading
@@ -41,10 +41,7 @@ class CommandProbe(Command):
     def _objection(self, result: Json, scope: dict[str, Any]) -> str:
         if not self.success_when:
             return command_objection(result)
-        scope = {**scope, **result}
-        if holds(self.success_when, scope):
-            return ""
-        return f"{self.success_when} is false ({values_seen(self.success_when, scope)})"
+        return why_false(self.success_when, {**scope, **result})
 
     def read(self, result: Json, scope: dict[str, Any]) -> Reading:
         objections = ((entry["pod"], self._objection(entry, scope)) for entry in result["results"])

@@ -7,6 +7,7 @@ from functools import cached_property
 from pydantic import Field
 
 from workflows_app.core.checkers.base import condition
+from workflows_app.core.checkers.pods import has_ended
 from workflows_app.core.objects import Json, dig
 from workflows_app.core.queues.demand import pod_demand
 from workflows_app.core.queues.eligibility import may_run_on
@@ -39,7 +40,7 @@ class Claim(Record):
 
 
 def holds_resources(pod: Json) -> bool:
-    return dig(pod, "status", "phase") not in ("Succeeded", "Failed")
+    return not has_ended(pod)
 
 
 def _capacity(free: Resources, request: Resources) -> int:

@@ -38,7 +38,7 @@ def _end_containers(context: Context, pod: Json) -> bool:
     """A deadline that has passed makes the kubelet send SIGTERM; unlike a deletion it leaves the logs."""
     if not dig(pod, "status", "startTime"):
         return False
-    if dig(pod, "status", "phase") not in ("Succeeded", "Failed"):
+    if not pods.has_ended(pod):
         body = {"metadata": {"uid": pod["metadata"]["uid"]}, "spec": {"activeDeadlineSeconds": 1}}
         try:
             patch(context.cluster, ObjectRef.of(pod), body, style="merge")

@@ -6,6 +6,7 @@ import math
 from workflows_app import config
 from workflows_app.core import marks
 from workflows_app.core.checkers import pods as pod_status
+from workflows_app.core.checkers.pods import has_ended
 from workflows_app.core.engine.effects import ApplyObjects, Known
 from workflows_app.core.faults.pod import PodChaos
 from workflows_app.core.faults.safety import PROTECTED
@@ -72,7 +73,7 @@ def _running_helpers(attempt: Attempt, pods: list[Json]) -> dict[str, ObjectRef]
     )
     helpers = Dispatch(attempt.context, wanted).run()["objects"]
     for helper in helpers:
-        if "spec" not in helper or dig(helper, "status", "phase") in ("Succeeded", "Failed"):
+        if "spec" not in helper or has_ended(helper):
             raise failed(
                 f"The helper {ObjectRef.of(helper)} has ended. {dig(helper, 'status', 'message') or ''}"
             )
