@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from workflows_app.core.expressions.errors import ExpressionError
 
-# Possessive, so that a string that never closes costs no backtracking.
+# A string that never closes costs one pass. No lookahead in a possessive group: Python 3.11.2 gets it wrong.
 STRING = "|".join(
-    rf"[rR]{q}{{3}}[\s\S]*?{q}{{3}}|{q}{{3}}(?:\\[\s\S]|(?!{q}{{3}})[^\\])*+{q}{{3}}"
+    rf"[rR]{q}{{3}}[\s\S]*?{q}{{3}}|{q}{{3}}(?:\\[\s\S]|[^\\])*?{q}{{3}}"
     rf"|[rR]{q}[^{q}\n]*+{q}|{q}(?:\\.|[^{q}\\\n])*+{q}"
     for q in "'\""
 )
