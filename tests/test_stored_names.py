@@ -17,7 +17,7 @@ NAMES = {
     "undo records": "Deletion Eviction FaultRecord KillContainers RestoreFields UndoCall Watchdog",
     "memories": """
         Attempts Calls Coverage Firings Injection Launched Notes Progress Roster Samples Streaks Surveyed
-        LoadCourse Sender Tally Turn""",
+        LoadCourse Muster Sender Tally Turn""",
     "signals": "answer delay loss outcome sighting",
     "injectors": "container-kill delegated disk dns http network node pod-failure pod-kill stress workload",
     "reasons": """

@@ -13,6 +13,7 @@ IDENTITY = "pullcord.dev/identity"
 RUN = "pullcord.dev/run"
 STEP = "pullcord.dev/step"
 WATCHDOG = "pullcord.dev/watchdog"  # on each of its parts, with the run's id
+WORKLOAD = "pullcord.dev/workload"  # on what a QueueJob queues, and on the pods that come of it
 RESULT_FINALIZER = "pullcord.dev/result"
 FOREVER = "forever/"  # in place of a tracker's id, followed by the workflow's
 

@@ -1,6 +1,7 @@
 """What a QueueJob asks of its queue."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 from workflows_app.core.access.reach import Reach
 from workflows_app.core.base.records import Record
@@ -9,11 +10,15 @@ from workflows_app.core.model.effects import Effect, EngineEffect, Lane
 from workflows_app.core.queues.admission import EntryState
 from workflows_app.core.schema.workflow import Safety
 
+# Of pods. A custom kind's controller may complete their template. If unknown, they have only requests.
+Maker = Literal["pullcord", "built-in", "custom", "unknown"]
+
 
 class Wanted(Record):
     name: str
     replicas: int
     pod: Json
+    maker: Maker = "pullcord"
 
 
 class Standing(Record):
@@ -56,3 +61,4 @@ class ReturnQuota(RemovePods, stored_as="ReturnQuota"):
     lane = Lane.URGENT
     ticket: str
     for_good: bool
+    has_workloads: bool = False  # which are deleted, in place of pods

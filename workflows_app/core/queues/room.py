@@ -26,6 +26,7 @@ class Shape(Record):
     replicas: int
     request: Resources
     constraints: Json = Field(default_factory=dict)
+    is_renewed: bool = False  # a controller may replace a pod that has ended, so its room stays reserved
 
 
 class Claim(Record):
@@ -60,12 +61,14 @@ class Room:
             name: parse_resources(dig(node, "status", "allocatable")) for name, node in self._nodes.items()
         }
         self._bound: Counter[tuple[str, str]] = Counter()
+        self._alive: Counter[tuple[str, str]] = Counter()
         self._taken: dict[str, list[tuple[str, Resources]]] = defaultdict(list)
         self._eligible: dict[tuple[str, str], list[str]] = {}
         for pod in pods:
             node, labels = pod["spec"].get("nodeName"), pod["metadata"].get("labels") or {}
             ticket = labels.get(TICKET, "")
             self._bound[ticket, labels.get(POD_SET, "")] += bool(node)
+            self._alive[ticket, labels.get(POD_SET, "")] += bool(node) and holds_resources(pod)
             if node in self._nodes and holds_resources(pod):
                 demand = pod_demand(pod["spec"])
                 self._free[node] = total([self._free[node], times(demand, -1)])
@@ -104,7 +107,8 @@ class Room:
         shortages = []
         for shape in sorted(claim.shapes, key=hardest_first):
             nodes = self._nodes_for(claim, shape)
-            left = max(0, shape.replicas - self._bound[claim.ticket, shape.name])
+            placed = self._alive if shape.is_renewed else self._bound
+            left = max(0, shape.replicas - placed[claim.ticket, shape.name])
             for node in nodes:
                 if count := min(left, _capacity(free[node], shape.request)):
                     free[node] = total([free[node], times(shape.request, -count)])

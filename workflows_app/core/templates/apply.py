@@ -81,7 +81,7 @@ def _requests_for(manifest: Json) -> tuple[str, ...]:
     return OWNING if runs_once(manifest) else (*OWNING, "patch")
 
 
-def _claims_of(manifest: Json, namespace: str, keep: Lifetime) -> Iterator[Intent]:
+def claims_of(manifest: Json, namespace: str, keep: Lifetime) -> Iterator[Intent]:
     for template in claim_templates.templates_of(manifest):
         ref, stay = ObjectRef.of(manifest), keep == "forever" or claim_templates.asks_to_retain(manifest)
         fate = "not deleted with it" if stay else "deleted with it, data and all, unless it was there before"
@@ -127,7 +127,7 @@ class Apply(Template):
                 adopts=self.apply.adopt and not runs_once(manifest),
                 outlives_the_run=self.apply.keep != "run",
             )
-            yield from _claims_of(manifest, place[0], self.apply.keep)
+            yield from claims_of(manifest, place[0], self.apply.keep)
 
     @classmethod
     def may_define_kinds(cls, source: Json, is_known: bool) -> bool:

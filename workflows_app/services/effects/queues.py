@@ -36,7 +36,7 @@ from workflows_app.services.handlers.endings import Again, EffectFailed, called_
 from workflows_app.services.handlers.registry import performs
 from workflows_app.services.keeper import evidence, removal
 from workflows_app.services.keeper.ownership import stands_for
-from workflows_app.services.queues import policies
+from workflows_app.services.queues import policies, workloads
 from workflows_app.services.queues.admission import admit_waiting
 from workflows_app.services.store.refusals import Missing
 from workflows_app.services.store.transactions import writing, writing_alone
@@ -57,18 +57,28 @@ def _wait_for_namespace(context: Context, why: str) -> Again:
     )
 
 
-def _shape(context: Context, wanted: Wanted) -> Shape:
+def _as_admitted(context: Context, wanted: Wanted) -> Json:
     """A dry run adds what the cluster would, such as default requests and overhead, and finds bad pods."""
     send = partial(apply, context.cluster, dry_run=True)
     try:
-        spec = pod_security.fitting_if_refused(context.cluster, wanted.pod, send)["spec"]
+        return pod_security.fitting_if_refused(context.cluster, wanted.pod, send)
     except (Forbidden, Invalid) as error:
         too_early = 'serviceaccount "default" not found' in str(error)
         if is_quota_refusal(str(error)) or (too_early and context.row.claims < _TRIES_FOR_ACCOUNT):
             raise _wait_for_namespace(context, str(error)) from error
+        if wanted.maker == "custom" and (isinstance(error, Invalid) or "not found" in str(error)):
+            return wanted.pod
         raise EffectFailed(error.reason, f"Pod set {wanted.name} was refused: {error}") from error
+
+
+def _shape(context: Context, wanted: Wanted) -> Shape:
+    spec = (wanted.pod if wanted.maker == "unknown" else _as_admitted(context, wanted))["spec"]
     return Shape(
-        name=wanted.name, replicas=wanted.replicas, request=pod_demand(spec), constraints=constraints_of(spec)
+        name=wanted.name,
+        replicas=wanted.replicas,
+        request=pod_demand(spec),
+        constraints=constraints_of(spec),
+        is_renewed=wanted.maker != "pullcord",
     )
 
 
@@ -86,7 +96,8 @@ def _check_namespace_quotas(context: Context, claim: Claim, namespace: str) -> N
 @performs(JoinQueue)
 def join_queue(context: Context, effect: JoinQueue) -> Json:
     claim = Claim(ticket=effect.ticket, shapes=[_shape(context, wanted) for wanted in effect.pod_sets])
-    _check_namespace_quotas(context, claim, effect.pod_sets[0].pod["metadata"]["namespace"])
+    for namespace in {wanted.pod["metadata"]["namespace"] for wanted in effect.pod_sets}:
+        _check_namespace_quotas(context, claim, namespace)
     row, now = context.row, time.time()
     afresh = {**claim.model_dump(), **Standing().model_dump(), "asked_at": now, "considered_at": 0}
     with writing_alone():
@@ -165,9 +176,11 @@ def _clear(context: Context, names: list[str], others_too: bool) -> bool:
     return not running
 
 
-def _clear_across_outages(context: Context, names: list[str], others_too: bool) -> bool:
+def _clear_across_outages(context: Context, effect: RemovePods) -> bool:
     try:
-        return _clear(context, names, others_too)
+        if isinstance(effect, ReturnQuota) and effect.has_workloads:
+            return workloads.take_back(context, effect.for_good)
+        return _clear(context, effect.names, others_too=isinstance(effect, ReturnQuota))
     except Unavailable as error:
         # An ending run moves on to its cleanup, which shows what is unknown.
         if Stage(context.run.stage).is_ending:
@@ -177,7 +190,7 @@ def _clear_across_outages(context: Context, names: list[str], others_too: bool) 
 
 @performs(RemovePods)
 def remove_pods(context: Context, effect: RemovePods) -> None:
-    _clear_across_outages(context, effect.names, others_too=False)
+    _clear_across_outages(context, effect)
 
 
 @performs(ReturnQuota)
@@ -187,7 +200,7 @@ def return_quota(context: Context, effect: ReturnQuota) -> None:
     with writing_alone():
         entry.filter(state=EntryState.WAITING).update(state=EntryState.RESTING, place=0)
         held = holding.update(state=EntryState.LEAVING)
-    if held and not _clear_across_outages(context, effect.names, others_too=True):
+    if held and not _clear_across_outages(context, effect):
         if effect.for_good or Stage(context.run.stage).is_ending:
             return  # The quota comes back when the run's cleanup has seen the pods gone.
         raise Again(_RECONSIDER_SECONDS, "Waiting for its pods to end before it is queued again.")

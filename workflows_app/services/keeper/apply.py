@@ -263,7 +263,8 @@ class Dispatch:
         by_this_step = entry.runs_once and entry.node == self._row.node
         made_by_this_step = by_this_step and live is not None and stands_for(entry, live)
         if live is None:
-            if by_this_step and entry.uid:
+            # A job runs once, unless its own step has taken it back.
+            if by_this_step and entry.uid and not entry.is_settled:
                 return Known(ref=entry.ref, uid=entry.uid).stub()
             self._reset(item)
             return self._create(item)

@@ -32,11 +32,13 @@ def going_with(cluster: Cluster, live: Json) -> list[ObjectRef]:
 
 
 def _enlist(of: ManagedResource, claims: list[Json], outcome: Settlement, message: str = "") -> None:
-    """A claim that the run lists already keeps its entry."""
+    """A claim that the run lists already keeps its entry. One that was made anew gets a new one."""
     with writing_alone():
         for claim in claims:
             ref, origin = ObjectRef.of(claim), {"node": of.node, "node_path": of.node_path}
             state = {"uid": claim["metadata"]["uid"], "outcome": outcome, "message": message}
+            listed = ManagedResource.objects.filter(tracker_id=of.tracker_id, identity=ref.identity)
+            listed.filter(outcome=Settlement.DELETED).exclude(uid=state["uid"]).delete()
             ManagedResource.objects.get_or_create(
                 tracker_id=of.tracker_id, identity=ref.identity, defaults=asdict(ref) | origin | state
             )

@@ -30,6 +30,8 @@ def pods_of(cluster: Cluster, live: Json) -> list[Json]:
     namespace, labels = live["metadata"].get("namespace"), dig(live, "spec", "selector", "matchLabels")
     if not namespace or not (dig(live, "spec", "template") or dig(live, "metadata", "labels", marks.STEP)):
         return []
+    if workload := dig(live, "metadata", "labels", marks.WORKLOAD):
+        return list_objects(cluster, "v1", "Pod", namespace, labels=f"{marks.WORKLOAD}={workload}").items
     selector = selector_text(requiring(labels)) if isinstance(labels, dict) else ""
     found = []
     for pod in list_objects(cluster, "v1", "Pod", namespace, labels=selector).items:
