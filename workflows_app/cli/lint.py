@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from workflows_app.cli import terminal
 from workflows_app.cli.exits import Exit
 from workflows_app.cli.options import Format
 from workflows_app.core.kube.objects import Json
@@ -13,7 +14,8 @@ from workflows_app.core.kube.objects import Json
 
 def lint(
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="Workflow files; - is standard input.")
+        list[str],
+        typer.Argument(metavar="FILE...", help="Workflows, manifests or folders; - is standard input."),
     ],
     output: Annotated[
         Format, typer.Option("--output", "-o", help="json includes each definition.")
@@ -32,6 +34,7 @@ def _check(path: str, *, speak: bool) -> Json:
     # Imported here so that the other commands do not pay for the schemas.
     from workflows_app.cli.files import load_file
     from workflows_app.core.language.loader import as_document
+    from workflows_app.core.language.remarks import remarks_on
     from workflows_app.core.language.source.problems import InvalidWorkflow
 
     try:
@@ -40,10 +43,13 @@ def _check(path: str, *, speak: bool) -> Json:
         if speak:
             typer.echo(str(error), err=True)
         errors = [asdict(problem) for problem in error.problems]
-        return {"file": path, "valid": False, "errors": errors, "definition": None}
+        return {"file": path, "valid": False, "errors": errors, "notes": [], "definition": None}
+    notes = remarks_on(definition)
     if speak:
         typer.echo(f"{path.encode(errors='replace').decode()}: ok")
-    return {"file": path, "valid": True, "errors": [], "definition": as_document(definition)}
+        for note in notes:
+            typer.echo(f"  note: {terminal.one_line(note)}")
+    return {"file": path, "valid": True, "errors": [], "notes": notes, "definition": as_document(definition)}
 
 
 def schema() -> None:

@@ -55,7 +55,13 @@ Baseline = Annotated[
 ]
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")]
-File = Annotated[str, typer.Argument(metavar="FILE", help="A workflow file; - is standard input.")]
+File = Annotated[
+    str,
+    typer.Argument(
+        metavar="FILE",
+        help="A workflow, manifests, or a folder, chart or kustomization; - is standard input.",
+    ),
+]
 Parameters = Annotated[
     list[str] | None, typer.Option("--parameter", "-p", metavar="NAME=VALUE", help="May be repeated.")
 ]

@@ -41,14 +41,17 @@ class Submission:
 
         definition = load_file(file)
         self.namespace, self.has_cron = namespace or definition.namespace, "cron" in definition.spec
+        self.remarks: list[str] = []  # known once the body is made
         self._given, self._rendering = given, Rendering(definition, bind(definition, given), file)
 
     def body_for(self, client: Client) -> Json:
         """As a server takes it: with its manifests inlined, and its charts rendered for that cluster."""
         from workflows_app.core.language.loader import dump
+        from workflows_app.core.language.remarks import remarks_on
 
-        source = dump(self._rendering.finished(client, self.namespace))
-        return {"source": source, "namespace": self.namespace, "parameters": self._given}
+        definition = self._rendering.finished(client, self.namespace)
+        self.remarks = remarks_on(definition)
+        return {"source": dump(definition), "namespace": self.namespace, "parameters": self._given}
 
 
 @contextmanager
@@ -129,7 +132,10 @@ def run(
     def submit(client: Client) -> Json:
         if submission.has_cron:
             terminal.warn("This runs it once. `pullcord workflow apply` puts it on its schedule.")
-        return client.call("POST", "runs", submission.body_for(client) | body)
+        started = client.call("POST", "runs", submission.body_for(client) | body)
+        for remark in submission.remarks:
+            terminal.warn(f"Note: {terminal.one_line(remark)}.")
+        return started
 
     start_and_follow(submit, submission.namespace, how)
 

@@ -126,7 +126,7 @@ def test_branch_operators_become_cel(upstream, cel):
 
 def test_a_single_fault_is_one_step_and_its_problems_keep_their_path():
     source = CHAOS.format("PodChaos") + "spec:\n  action: pod-failure\n  mode: one\n  selector: {}\n"
-    assert "would never end" in problems(source)[0]
+    assert first_template(source)["deadline"] == "24h"
     assert problems(f"{source}  duration: x")[0].startswith(
         "f.yaml:8:13: spec.duration: 'x' is not a duration"
     )

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from workflows_app.core.base.wording import closest, did_you_mean
 from workflows_app.core.faults import delegation
 from workflows_app.core.language.envelope import API_VERSION
+from workflows_app.core.language.experiments import side_by_side, unused, with_an_end
 from workflows_app.core.language.importers import chaos_mesh, mcad
+from workflows_app.core.language.manifests import check_identities
 from workflows_app.core.language.source.nodes import Buildable, ListNode, MapNode, Node
 from workflows_app.core.language.source.problems import Report
 
@@ -19,29 +21,35 @@ class Assembly:
 
 
 def assemble(objects: list[MapNode], report: Report) -> Assembly:
-    runnable = [document for document in objects if _is_ours(document) or _is_chaos_mesh(document)]
+    runnable = [document for document in objects if is_runnable(document)]
     # Beside a workflow, an AppWrapper is an object like any other, for a cluster that runs MCAD.
     runnable = runnable or [document for document in objects if mcad.is_mcad(document)]
     if not runnable:
         return Assembly(_applying(objects), foreign=True, borrows_name=True)
-    for surplus in runnable[1:]:
+    are_experiments = all(map(_is_chaos_mesh, runnable))
+    for surplus in [] if are_experiments else runnable[1:]:
         first = f"the {runnable[0].text_at('kind')} on line {runnable[0].line}"
         report.add(surplus, f"a file can hold only one workflow or fault, and has {first}; split the file")
-    foreign = not _is_ours(runnable[0])
+    foreign = not is_ours(runnable[0])
     workflow, manifests = runnable[0], [document for document in objects if document not in runnable]
     if mcad.is_mcad(workflow):
         workflow, companions = _from_mcad(workflow, report)
         manifests += companions
     elif foreign:
-        workflow = _from_chaos_mesh(workflow, report)
+        workflow = _from_experiments(runnable if are_experiments else [workflow], report)
     if manifests:
         workflow = _applying_first(manifests, workflow)
     # As in Compose files, `x-` keys are a place for anchors.
     workflow = workflow.without(*(key for key in workflow.values if key.startswith("x-")))
-    return Assembly(workflow, foreign, borrows_name=runnable[0].text_at("kind") != "Workflow")
+    borrows_name = len(runnable) > 1 or runnable[0].text_at("kind") != "Workflow"
+    return Assembly(workflow, foreign, borrows_name)
 
 
-def _is_ours(document: MapNode) -> bool:
+def is_runnable(document: MapNode) -> bool:
+    return is_ours(document) or _is_chaos_mesh(document)
+
+
+def is_ours(document: MapNode) -> bool:
     """Near misses count, so that a mistyped workflow is refused rather than applied as an object."""
     api_version = document.text_at("apiVersion") or ""
     if "pullcord" in api_version.lower():
@@ -62,14 +70,14 @@ def _as_workflow(document: MapNode) -> MapNode:
     if isinstance(metadata := document.get("metadata"), MapNode):
         metadata = metadata.without("finalizers", "ownerReferences", "generateName")
         if not metadata.get("name") and (prefix := document.text_at("metadata", "generateName")):
-            metadata = metadata.updated(name=_as_name(prefix))
+            metadata = metadata.updated(name=as_name(prefix))
         workflow = workflow.updated(metadata=metadata)
     return workflow
 
 
 def _from_mcad(document: MapNode, report: Report) -> tuple[MapNode, list[MapNode]]:
     workflow = _as_workflow(document)
-    spec, companions = mcad.spec_of(document, _as_name(workflow.text_at("metadata", "name") or ""), report)
+    spec, companions = mcad.spec_of(document, as_name(workflow.text_at("metadata", "name") or ""), report)
     return workflow.updated(spec=spec), companions
 
 
@@ -84,9 +92,23 @@ def _from_chaos_mesh(document: MapNode, report: Report) -> MapNode:
     chaos_mesh.refuse_if_switched_off(kind, document, report)
     workflow = _as_workflow(document)
     if isinstance(spec, MapNode):
-        name = _as_name(workflow.text_at("metadata", "name") or kind)
-        workflow = workflow.updated(spec=chaos_mesh.spec_of(kind, name, spec))
+        name = as_name(workflow.text_at("metadata", "name") or kind)
+        made = chaos_mesh.spec_of(kind, name, spec)
+        is_one_step = kind not in ("Workflow", "Schedule")
+        workflow = workflow.updated(spec=with_an_end(made) if is_one_step else made)
     return workflow
+
+
+def _from_experiments(documents: list[MapNode], report: Report) -> MapNode:
+    workflows = [_from_chaos_mesh(document, report) for document in documents]
+    if len(workflows) == 1:
+        return workflows[0]
+    check_identities([each for each in documents if not each.get("metadata", "generateName")], report)
+    for workflow in workflows:
+        if not (workflow.text_at("spec", "entry") and workflow.items_at("spec", "templates")):
+            report.add(workflow.nearest(["spec"]), "it has no spec, or a spec without entry and templates")
+    report.raise_if_any()
+    return side_by_side(workflows)
 
 
 def _applying(manifests: list[MapNode]) -> MapNode:
@@ -94,7 +116,7 @@ def _applying(manifests: list[MapNode]) -> MapNode:
     return MapNode(first.file, first.line, first.column).updated(
         apiVersion=API_VERSION,
         kind="Workflow",
-        metadata={"name": _as_name(first.text_at("metadata", "name") or "")},
+        metadata={"name": as_name(first.text_at("metadata", "name") or "")},
         spec={"entry": "manifests", "templates": [_apply_step("manifests", manifests)]},
     )
 
@@ -104,8 +126,8 @@ def _applying_first(manifests: list[MapNode], workflow: MapNode) -> MapNode:
     if not (isinstance(spec, MapNode) and entry and isinstance(spec.get("templates"), ListNode)):
         return workflow
     templates = spec.items_at("templates")
-    taken = {template.text_at("name") for template in templates}
-    step, both = _unused("manifests", taken), _unused("manifests-then-entry", taken)
+    taken = {template.text_at("name") or "" for template in templates}
+    step, both = unused("manifests", taken), unused("manifests-then-entry", taken)
     serial: Buildable = {"name": both, "templateType": "Serial", "children": [step, entry]}
     return workflow.updated(
         spec=spec.updated(entry=both, templates=[*templates, _apply_step(step, manifests), serial])
@@ -116,10 +138,5 @@ def _apply_step(name: str, manifests: list[MapNode]) -> Node:
     return manifests[0].build({"name": name, "templateType": "Apply", "apply": {"manifests": manifests}})
 
 
-def _unused(name: str, taken: set[str | None]) -> str:
-    candidates = (name, *(f"{name}-{number}" for number in range(2, len(taken) + 2)))
-    return next(candidate for candidate in candidates if candidate not in taken)
-
-
-def _as_name(text: str) -> str:
+def as_name(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9.]+", "-", text)[:240].strip("-.") or "manifests"

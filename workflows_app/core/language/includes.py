@@ -1,17 +1,20 @@
 """Gathers an Apply step's manifests, from the workflow and from the files it names."""
 
+import posixpath
 from collections.abc import Callable
 
 from workflows_app.core.expressions import has_placeholders
-from workflows_app.core.kube.objects import group_of
 from workflows_app.core.language import scripts
+from workflows_app.core.language.dialects import is_runnable
+from workflows_app.core.language.folders import NO_MANIFESTS, IsFolder
 from workflows_app.core.language.manifests import objects_in
 from workflows_app.core.language.source.composer import SizeAllowance
 from workflows_app.core.language.source.nodes import ListNode, MapNode, Node, ScalarNode
 from workflows_app.core.language.source.problems import InvalidWorkflow, Report
 from workflows_app.core.language.source.reading import read_documents
 
-# From a path relative to the workflow file to that file's bytes. It raises OSError if it cannot.
+# From a path relative to the workflow file to that file's bytes. It raises OSError if it cannot,
+# which for a folder is IsFolder.
 FileReader = Callable[[str], bytes]
 
 
@@ -54,12 +57,34 @@ class Includer:
             return self._refuse(path, f"the server does not read files; {remedy}")
         if has_placeholders(path.text):
             return self._refuse(path, "files are read before the run, so their names cannot use ${{ }}")
+        told = self._report.count
         try:
-            source = self._files(path.text)
+            objects, lack = self._objects(self._files, path, path.text), "holds no objects"
+        except IsFolder as folder:
+            if folder.renderer:
+                field = {"helm": "helm.chart", "kustomize": "kustomize"}[folder.renderer]
+                return self._refuse(
+                    path, f"{path.text!r:.200} is for {folder.renderer}; name it in apply.{field}"
+                )
+            names = [posixpath.join(path.text, name) for name in folder.manifests]
+            found = (each for name in names for each in self._objects(self._files, path, name))
+            # The workflow itself may lie among them.
+            objects, lack = (
+                [each for each in found if not is_runnable(each)],
+                f"is a folder, but {NO_MANIFESTS}",
+            )
+        if not objects and self._report.count == told:
+            return self._refuse(path, f"{path.text!r:.200} {lack}")
+        return objects
+
+    def _objects(self, files: FileReader, place: Node, path: str) -> list[MapNode]:
+        try:
+            source = files(path)
+        except IsFolder:
+            raise
         except OSError as error:
-            return self._refuse(path, f"cannot read {path.text!r:.200}: {error.strerror or error}")
-        folder, slash, _ = path.file.rpartition("/")
-        shown = path.text if path.text.startswith("/") else folder + slash + path.text
+            return self._refuse(place, f"cannot read {path!r:.200}: {error.strerror or error}")
+        shown = posixpath.join(posixpath.dirname(place.file), path)
         try:
             documents = read_documents(source, shown, self._allowance, self._report)
         except InvalidWorkflow as failure:
@@ -67,37 +92,8 @@ class Includer:
             if self._allowance.is_spent:
                 self._report.raise_if_any()
             return []
-        told = self._report.count
-        objects = list(objects_in(documents, self._report))
-        if not objects and self._report.count == told:
-            return self._refuse(path, f"{path.text!r:.200} holds no objects")
-        return objects
+        return list(objects_in(documents, self._report))
 
     def _refuse(self, path: Node, message: str) -> list[MapNode]:
         self._report.add(path, message)
         return []
-
-
-def check_identities(manifests: list[Node], report: Report) -> bool:
-    """Whether each has a name of its own. The schema checks this too, but cannot say which one has not."""
-    seen: dict[tuple[str | None, ...], Node] = {}
-    sound = True
-    for manifest in manifests:
-        kind, name = manifest.text_at("kind"), manifest.text_at("metadata", "name")
-        if not kind or isinstance(manifest.get("metadata"), ScalarNode):
-            continue
-        group = group_of(manifest.text_at("apiVersion") or "")
-        identity = (group, kind, manifest.text_at("metadata", "namespace") or "", name)
-        if not name:
-            why = "; an object with only generateName cannot be tracked" * bool(
-                manifest.get("metadata", "generateName")
-            )
-            report.add(manifest.nearest(["metadata"]), f"this {kind:.80} needs metadata.name{why}")
-        elif first := seen.get(identity):
-            place = f"{first.file}:{first.line}"
-            report.add(manifest.nearest(["metadata", "name"]), f"{kind:.80} {name:.80} is also at {place}")
-        else:
-            seen[identity] = manifest
-            continue
-        sound = False
-    return sound

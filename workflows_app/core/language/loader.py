@@ -1,14 +1,18 @@
 """From the bytes of a file to a checked definition, and back to text."""
 
 import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 
 from workflows_app.core.base.limits import Limits
 from workflows_app.core.expressions import has_placeholders
 from workflows_app.core.kube.objects import Json
 from workflows_app.core.language.conversion import Converter
 from workflows_app.core.language.declarations import read_parameters
-from workflows_app.core.language.dialects import assemble
+from workflows_app.core.language.dialects import assemble, is_ours, is_runnable
 from workflows_app.core.language.envelope import API_VERSION, BORROWED_NAME, Envelope
+from workflows_app.core.language.folders import NO_MANIFESTS, IsFolder
 from workflows_app.core.language.graph import Link
 from workflows_app.core.language.includes import FileReader, Includer
 from workflows_app.core.language.manifests import objects_in
@@ -21,11 +25,51 @@ from workflows_app.core.language.steps import Steps
 from workflows_app.core.language.validation import validate
 from workflows_app.core.schema.workflow import Definition, WorkflowSpec
 
+Sources = Iterable[tuple[str, bytes | str]]  # each file's name and content
+
 
 def load(source: bytes | str, filename: str, limits: Limits, files: FileReader | None = None) -> Definition:
     """Raises InvalidWorkflow with every problem. Without `files`, a workflow that names any is refused."""
+    with _reading(filename, [(filename, source)], limits) as (objects, allowance, report):
+        _require(
+            objects,
+            report,
+            Problem(filename, 1, 1, "", "the file holds no workflow and no Kubernetes object"),
+        )
+        return _define(objects, allowance, report, files)
+
+
+def load_folder(folder: str, sources: Sources, limits: Limits) -> Definition:
+    """Its files count as one."""
+    with _reading(folder, sources, limits) as (objects, allowance, report):
+        if any(map(is_ours, objects)):
+            raise InvalidWorkflow([Problem(folder, 0, 0, "", f"cannot read the file: {IsFolder().strerror}")])
+        _require(objects, report, Problem(folder, 0, 0, "", NO_MANIFESTS))
+        return replace(_define(objects, allowance, report, None), borrows_name=True)
+
+
+def load_manifests(path: str, sources: Sources, limits: Limits) -> Json:
+    """An Apply of the objects in these files, without the workflows and experiments among them."""
+    with _reading(path, sources, limits) as (objects, allowance, report):
+        objects = [each for each in objects if not is_runnable(each)]
+        _require(objects, report, Problem(path, 0, 0, "", "it holds no objects to apply"))
+        step: Json = _define(objects, allowance, report, None).spec["templates"][0]
+        return step
+
+
+def _require(objects: list[MapNode], report: Report, otherwise: Problem) -> None:
+    if not objects:
+        raise InvalidWorkflow(report.problems or [otherwise])
+
+
+@contextmanager
+def _reading(
+    filename: str, sources: Sources, limits: Limits
+) -> Iterator[tuple[list[MapNode], SizeAllowance, Report]]:
+    report, allowance = Report(), SizeAllowance(limits)
     try:
-        return _load(source, filename, limits, files)
+        documents = [each for name, text in sources for each in read_documents(text, name, allowance, report)]
+        yield list(objects_in(documents, report)), allowance, report
     except RecursionError:
         message = f"the file is nested too deeply to be read; lower {Limits.setting('nesting')}"
         raise InvalidWorkflow([Problem(filename, 1, 1, "", message)]) from None
@@ -45,18 +89,15 @@ def dump(definition: Definition) -> str:
     return json.dumps(as_document(definition), ensure_ascii=False, separators=(",", ":"))
 
 
-def _load(source: bytes | str, filename: str, limits: Limits, files: FileReader | None) -> Definition:
-    report, allowance = Report(), SizeAllowance(limits)
-    objects = list(objects_in(read_documents(source, filename, allowance, report), report))
-    if not objects:
-        empty = Problem(filename, 1, 1, "", "the file holds no workflow and no Kubernetes object")
-        raise InvalidWorkflow(report.problems or [empty])
+def _define(
+    objects: list[MapNode], allowance: SizeAllowance, report: Report, files: FileReader | None
+) -> Definition:
     assembly = assemble(objects, report)
     metadata = _read_metadata(assembly.document, report)
     spec, node = {}, assembly.document.get("spec")
     if isinstance(node, MapNode):
         steps = Steps(Includer(files, allowance, report), report, foreign=assembly.foreign)
-        spec = _read_spec(node, steps, Converter(report, foreign=assembly.foreign), report, limits)
+        spec = _read_spec(node, steps, Converter(report, foreign=assembly.foreign), report, allowance.limits)
     else:
         report.add(node or assembly.document, "the field 'spec' is required, and must be a mapping")
     report.raise_if_any()

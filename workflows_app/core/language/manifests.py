@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from workflows_app.core.language.source.nodes import ListNode, MapNode, Node
+from workflows_app.core.kube.objects import group_of
+from workflows_app.core.language.importers.registry import importer_of
+from workflows_app.core.language.other_tools import other_format, tool_of
+from workflows_app.core.language.source.nodes import ListNode, MapNode, Node, ScalarNode
 from workflows_app.core.language.source.problems import Report
 
 _SET_BY_THE_SERVER = (
@@ -28,6 +31,8 @@ def objects_in(documents: Iterable[Node], report: Report) -> Iterator[MapNode]:
             yield from objects_in(document.items, report)
         elif not isinstance(document, MapNode):
             report.add(document, "expected a Workflow or a Kubernetes object, with apiVersion and kind")
+        elif what := other_format(document):
+            report.add(document, f"this is {what}")
         elif missing := [key for key in ("apiVersion", "kind") if not document.text_at(key)]:
             report.add(
                 document, f"the document has no {' and no '.join(missing)}{_near_miss(document, missing)}"
@@ -63,3 +68,34 @@ def _as_authored(document: MapNode) -> MapNode:
         kept = annotations.without(*_ANNOTATIONS_OF_TOOLS)
         metadata = metadata.updated(annotations=kept) if kept.values else metadata.without("annotations")
     return document.updated(metadata=metadata)
+
+
+def check_identities(manifests: list[Node], report: Report) -> bool:
+    """Whether each has a name of its own. The schema checks this too, but cannot say which one has not."""
+    seen: dict[tuple[str | None, ...], Node] = {}
+    sound = True
+    for manifest in manifests:
+        kind, name = manifest.text_at("kind"), manifest.text_at("metadata", "name")
+        if not kind or isinstance(manifest.get("metadata"), ScalarNode):
+            continue
+        group = group_of(manifest.text_at("apiVersion") or "")
+        identity = (group, kind, manifest.text_at("metadata", "namespace") or "", name)
+        if not name:
+            why = "; an object with only generateName cannot be tracked" * bool(
+                manifest.get("metadata", "generateName")
+            )
+            message = f"this {kind:.80} needs metadata.name{why}"
+            if (tool := tool_of(manifest.text_at("apiVersion") or "", kind)) and not importer_of(manifest):
+                message = (
+                    f"this {kind} is for {tool.name}, and pullcord does not run its steps; {tool.advice}. "
+                    "To have it applied as an object, give it a metadata.name"
+                )
+            report.add(manifest.nearest(["metadata"]), message)
+        elif first := seen.get(identity):
+            place = f"{first.file}:{first.line}"
+            report.add(manifest.nearest(["metadata", "name"]), f"{kind:.80} {name:.80} is also at {place}")
+        else:
+            seen[identity] = manifest
+            continue
+        sound = False
+    return sound

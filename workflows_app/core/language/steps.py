@@ -10,7 +10,8 @@ from workflows_app.core.jobs.measures import NAMES_OF_ONE_JOB
 from workflows_app.core.kube.objects import Json
 from workflows_app.core.language.conversion import Converter, Use
 from workflows_app.core.language.graph import Graph, Link, Vertex
-from workflows_app.core.language.includes import Includer, check_identities
+from workflows_app.core.language.includes import Includer
+from workflows_app.core.language.manifests import check_identities
 from workflows_app.core.language.scopes import LOOP_NAMES, RUN_NAMES, Results, Scopes
 from workflows_app.core.language.source.nodes import MapNode, Node
 from workflows_app.core.language.source.problems import Report

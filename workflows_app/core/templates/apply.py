@@ -44,7 +44,7 @@ class Helm(Schema):
 class ApplyBody(Conditions):
     manifests: list[Manifest] = Field(default_factory=list)
     files: list[str] = Field(default_factory=list)
-    """Manifest files, relative to the workflow file."""
+    """Manifest files or folders of them, relative to the workflow file."""
     kustomize: str | None = None
     """A folder with a kustomization, relative to the workflow file."""
     helm: Helm | None = None

@@ -17,6 +17,7 @@ from workflows_app.core.faults.base import Fault
 from workflows_app.core.faults.kinds import FAULT_BODIES
 from workflows_app.core.kube.objects import ObjectRef, dig, group_of
 from workflows_app.core.language import reachable
+from workflows_app.core.language.other_tools import tool_of
 from workflows_app.core.language.reachable import Reachable
 from workflows_app.core.schema import intents
 from workflows_app.core.schema.intents import Intent
@@ -57,6 +58,13 @@ def _intents(cluster: Cluster, stop: Reachable) -> Iterator[Intent]:
     yield from stop.intents()
     if needs := needs_of(stop, cluster):
         yield from filter(None, [*_hits(stop, needs), needs.creates])
+
+
+def _remedy_for_unknown(intent: Intent) -> str:
+    remedy = "install its CRD, or have an earlier step apply it or Wait for it"
+    if tool := tool_of(intent.api_version, intent.kind):
+        return f"{remedy}. It is for {tool.name}, whose steps pullcord does not run; {tool.advice}"
+    return remedy
 
 
 class Requirements:
@@ -122,7 +130,7 @@ class Requirements:
                     needed.setdefault(permission, step)
             except UnknownKind as error:
                 if not self._brings_its_own_kinds and (intent.kind not in FAULT_BODIES or intent.name):
-                    yield f"{step}: {error}; install its CRD, or have an earlier step apply it or Wait for it"
+                    yield f"{step}: {error}; {_remedy_for_unknown(intent)}"
             except (Invalid, Unavailable):
                 # One API group that is down is the step's to wait for.
                 continue

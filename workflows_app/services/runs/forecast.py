@@ -18,6 +18,7 @@ from workflows_app.core.kube import marks
 from workflows_app.core.kube.objects import Json, ObjectRef
 from workflows_app.core.language.parameters import bind
 from workflows_app.core.language.reachable import Reachable
+from workflows_app.core.language.remarks import remarks_on
 from workflows_app.core.schema.intents import Action, Intent
 from workflows_app.core.schema.selection import namespaces_to_search
 from workflows_app.core.schema.targets import Target
@@ -255,7 +256,7 @@ def forecast(
                 for action in actions
             ],
             "problems": list(map(redactor.text, problems)),
-            "warnings": list(map(redactor.text, warnings)),
+            "warnings": list(map(redactor.text, [*remarks_on(definition), *warnings])),
             "without_watchdog": list(map(redactor.text, dict.fromkeys(unguarded))),
         }
     )

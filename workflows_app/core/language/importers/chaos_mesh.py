@@ -12,7 +12,7 @@ from workflows_app.core.templates.registry import TEMPLATE_TYPES
 KINDS = ("Workflow", "Schedule", "StatusCheck", *CHAOS_MESH_KINDS)
 
 # A Schedule of its own repeats until it is deleted, but every run has an end.
-_SCHEDULE_DEADLINE, _SCHEDULE_TIMEOUT = "24h", "25h"
+LONGEST_STEP, LONGEST_RUN = "24h", "25h"
 
 # The annotation with which each kind is kept from acting upstream. A StatusCheck has none.
 _OFF_SWITCHES = {"Workflow": ("aborted", "workflow.chaos-mesh.org/abort"), "StatusCheck": None}
@@ -50,10 +50,10 @@ def _schedule(name: str, spec: MapNode) -> Node:
     step: Buildable = {
         "name": name,
         "templateType": "Schedule",
-        "deadline": _SCHEDULE_DEADLINE,
+        "deadline": LONGEST_STEP,
         "schedule": spec,
     }
-    return spec.build({"entry": name, "timeout": _SCHEDULE_TIMEOUT, "templates": [step, *repeated]})
+    return spec.build({"entry": name, "timeout": LONGEST_RUN, "templates": [step, *repeated]})
 
 
 def _template(node: Node) -> Node:

@@ -63,6 +63,18 @@ class Node:
                 node = shown = node.items[key]
         return shown
 
+    def replaced(self, path: Sequence[str | int], new: "Node") -> "Node":
+        """A copy with `new` in place of the node at `path`."""
+        if not path:
+            return new
+        key, *rest = path
+        if isinstance(self, MapNode) and isinstance(key, str):
+            return replace(self, values=self.values | {key: self.values[key].replaced(rest, new)})
+        assert isinstance(self, ListNode)
+        items = list(self.items)
+        items[int(key)] = items[int(key)].replaced(rest, new)
+        return replace(self, items=items)
+
     def build(self, value: "Buildable") -> "Node":
         """Nodes for `value` that take this node's place in messages."""
         if isinstance(value, Node):
