@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from drf_spectacular.utils import OpenApiParameter
@@ -15,7 +16,9 @@ from workflows_app.api.permissions import require
 from workflows_app.api.requests import Input, Text, driver_of, raw_body
 from workflows_app.config.limits import LIMITS
 from workflows_app.core.access.principal import Role
+from workflows_app.core.kube.objects import Json
 from workflows_app.core.language import loader
+from workflows_app.core.language.libraries import StoredReader
 from workflows_app.core.results.comparison import Baseline
 from workflows_app.core.schema.workflow import Definition
 from workflows_app.models import Run
@@ -64,6 +67,17 @@ def _submission(request: Request) -> tuple[bytes | str, Submission]:
     return source, submission
 
 
+def _stored(request: Request, submission: Submission, named: str | None) -> StoredReader:
+    """Only those of the run's own namespace: they may hold its secrets."""
+
+    def read(name: str, revision: int | None) -> Json:
+        namespace = submission.namespace or named or driver_of(request).cluster.namespace
+        require(request, Role.OPERATOR, namespace)
+        return catalog.spec_to_use(namespace, name, revision)
+
+    return read
+
+
 def submitted(request: Request) -> tuple[Definition, Submission]:
     """What is to be run, planned or stored, and in which namespace. The caller must be an operator there."""
     source, submission = _submission(request)
@@ -74,7 +88,7 @@ def submitted(request: Request) -> tuple[Definition, Submission]:
     if submission.workflow is None:
         if submission.revision:
             raise BadRequest("A revision needs its workflow.")
-        definition = loader.load(source, "workflow", LIMITS)
+        definition = loader.load(source, "workflow", LIMITS, stored=partial(_stored, request, submission))
         submission.namespace = submit.home_for(driver_of(request), definition, submission.namespace)
         auditing.note(request, target=definition.name)
         require(request, Role.OPERATOR, submission.namespace)

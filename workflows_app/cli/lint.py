@@ -20,9 +20,12 @@ def lint(
     output: Annotated[
         Format, typer.Option("--output", "-o", help="json includes each definition.")
     ] = Format.TEXT,
+    namespace: Annotated[
+        str | None, typer.Option("--namespace", "-n", help="Where the stored workflows are that a file uses.")
+    ] = None,
 ) -> None:
-    """Check workflow files, with no cluster, database or server."""
-    results = [_check(path, speak=output is Format.TEXT) for path in files]
+    """Check workflow files, with no cluster. A database or server is asked only about stored workflows."""
+    results = [_check(path, namespace, speak=output is Format.TEXT) for path in files]
     valid = all(result["valid"] for result in results)
     if output is Format.JSON:
         typer.echo(json.dumps({"valid": valid, "files": results}, indent=2))
@@ -30,15 +33,19 @@ def lint(
         raise typer.Exit(Exit.INVALID)
 
 
-def _check(path: str, *, speak: bool) -> Json:
+def _check(path: str, namespace: str | None, *, speak: bool) -> Json:
     # Imported here so that the other commands do not pay for the schemas.
+    from workflows_app.cli.client import Client
     from workflows_app.cli.files import load_file
+    from workflows_app.cli.stored_uses import check_stored_uses
     from workflows_app.core.language.loader import as_document
     from workflows_app.core.language.remarks import remarks_on
     from workflows_app.core.language.source.problems import InvalidWorkflow
 
     try:
         definition = load_file(path)
+        if definition.places:
+            check_stored_uses(Client.connect(), definition, namespace)
     except InvalidWorkflow as error:
         if speak:
             typer.echo(str(error), err=True)

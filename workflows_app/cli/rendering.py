@@ -12,10 +12,11 @@ from workflows_app.cli.client import Client, NotThere, segment, server_url
 from workflows_app.cli.exits import CommandFailed
 from workflows_app.cli.helm import LATER, Chart, Destination
 from workflows_app.cli.programs import existing, on_path, output_of
+from workflows_app.cli.stored_uses import check_stored_uses
 from workflows_app.config.engine import TUNING
 from workflows_app.config.limits import LIMITS
 from workflows_app.core.engine.compiled import Plan
-from workflows_app.core.expressions import ExpressionError, render
+from workflows_app.core.expressions import ExpressionError, expressions_in, references, render
 from workflows_app.core.expressions.placeholders import map_strings
 from workflows_app.core.kube import marks
 from workflows_app.core.kube.objects import Json, dig
@@ -71,7 +72,7 @@ class Rendering:
     @property
     def _sources(self) -> list[Json]:
         templates = self.definition.spec["templates"]
-        return [each for each in templates if dig(each, "apply", "helm") or dig(each, "apply", "kustomize")]
+        return list(filter(_is_to_be_rendered, templates))
 
     def _fields(self, template: Json, namespace: str) -> list[Any]:
         scope = {"params": self.params, "run": {"name": self.definition.name, "namespace": namespace}}
@@ -108,11 +109,14 @@ class Rendering:
         return release_steps(template, manifests, manner)
 
     def finished(self, client: Client, namespace: str | None) -> Definition:
+        check_stored_uses(client, self.definition, namespace)
+        spec = self.definition.spec
         sources = {each["name"]: each for each in self._sources}
         if not sources:
             return self.definition
         try:
-            plan = Plan(self.definition, self.params, TUNING)
+            own = [each for each in spec["templates"] if "use" not in each]
+            plan = Plan(replace(self.definition, spec={**spec, "templates": own}), self.params, TUNING)
         except (ExpressionError, ValidationError):
             return self.definition  # the server refuses it, and says why with the secrets masked
         home, destination = namespace or LATER, None
@@ -131,9 +135,16 @@ class Rendering:
             for each in steps.get(name, [template]):
                 manifests = dig(each, "apply", "manifests")
                 earlier += filter(_is_definition, manifests if isinstance(manifests, list) else [])
-        spec = self.definition.spec
         templates = [new for old in spec["templates"] for new in steps.get(old["name"], [old])]
         return replace(self.definition, spec={**spec, "templates": templates})
+
+
+def _is_to_be_rendered(template: Json) -> bool:
+    """One that reads inputs is rendered in each of its uses instead."""
+    fields = [dig(template, "apply", field) for field in ("helm", "kustomize")]
+    expressions: list[str] = []
+    map_strings(lambda text: expressions.extend(expressions_in(text)), fields)
+    return any(fields) and not any("inputs" in references(each).names for each in expressions)
 
 
 def _is_definition(manifest: Json) -> bool:

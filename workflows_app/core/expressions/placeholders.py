@@ -40,13 +40,13 @@ def escape(value: Any) -> Any:
 
 
 def expressions_in(text: str) -> list[str]:
-    return [expression for _, expression in _parts(text) if expression is not None]
+    return [expression for _, expression in parts_of(text) if expression is not None]
 
 
 def sole_expression(text: str) -> str | None:
     """The expression, if `text` is one well-formed placeholder and nothing else."""
     with suppress(ExpressionError):
-        match list(_parts(text)):
+        match list(parts_of(text)):
             case [("", expression), ("", None)]:
                 return expression
     return None
@@ -60,7 +60,7 @@ def render(value: Any, scope: Mapping[str, Any]) -> Any:
 def _render(scope: Mapping[str, Any], budget: Budget, value: str) -> Any:
     if OPENING not in value:
         return value
-    match parts := list(_parts(value)):
+    match parts := list(parts_of(value)):
         case [("", str(expression)), ("", None)]:
             return evaluate(expression, scope, budget)
     return "".join(
@@ -68,7 +68,7 @@ def _render(scope: Mapping[str, Any], budget: Budget, value: str) -> Any:
     )
 
 
-def _parts(text: str) -> Iterator[tuple[str, str | None]]:
+def parts_of(text: str) -> Iterator[tuple[str, str | None]]:
     """Pairs of literal text and the expression that follows it, if any."""
     position = 0
     while (start := text.find(OPENING, position)) >= 0:

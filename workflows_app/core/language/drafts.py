@@ -5,15 +5,15 @@ from workflows_app.core.language.conversion import Converter, Use
 from workflows_app.core.language.source.nodes import MapNode, Node
 from workflows_app.core.language.source.problems import Report
 from workflows_app.core.language.validation import ask, draft
-from workflows_app.core.steps.template import Template
+from workflows_app.core.steps.template import Template, Usage
 from workflows_app.core.templates.registry import TEMPLATE_TYPES
 
 
 def drafted(node: Node, *, foreign: bool = False) -> tuple[Template | None, list[Use]]:
-    """With its expressions. Of a template without a type, only the fields that all types have are read."""
+    """With its expressions. A template without a type is read as a use."""
     if not isinstance(node, MapNode):
         return None, []
-    model = TEMPLATE_TYPES.get(node.text_at("templateType") or "", Template)
+    model = TEMPLATE_TYPES.get(node.text_at("templateType") or "", Usage)
     converter = Converter(Report(), foreign=foreign)
     return draft(model, converter.model(node, model)), converter.uses
 

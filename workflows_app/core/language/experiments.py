@@ -36,10 +36,13 @@ def _pinned(node: Node, namespace: Node) -> Node:
 
 
 def _renamed(template: Node, names: dict[str, str]) -> Node:
-    for path in [("name",), *references_in(template, foreign=True)]:
-        if isinstance(name := template.get(*path), ScalarNode) and name.text in names:
-            template = template.replaced(path, replace(name, text=names[name.text]))
-    return template
+    return template.replaced(
+        {
+            path: replace(name, text=names[name.text])
+            for path in (("name",), *references_in(template, foreign=True))
+            if isinstance(name := template.get(*path), ScalarNode) and name.text in names
+        }
+    )
 
 
 def side_by_side(workflows: list[MapNode]) -> MapNode:

@@ -24,8 +24,13 @@ class Vertex:
     links: list[Link] = field(default_factory=list)
     instances: int | None = None  # of a literal forEach
     binds: frozenset[str] = frozenset()  # the names that its forEach gives to it and its descendants
+    inputs: tuple[str, ...] = ()
     has_end: bool = False
     needs_end: bool = False
+
+
+def only_through_use(name: str) -> str:
+    return f"{name!r:.80} has inputs, so name a template here that has `use: {name:.80}`"
 
 
 class Graph:
@@ -82,12 +87,25 @@ class Graph:
                     inherited[link.target] = inherited.get(link.target, passed) & passed
         return inherited
 
+    def inputs_in_scope(self) -> dict[str, frozenset[str]]:
+        """For each template with inputs, and for those below one."""
+        found = {name: frozenset(vertex.inputs) for name, vertex in self._vertices.items() if vertex.inputs}
+        for name in reversed(self._children_first):
+            for link in self._links[name] if name in found else ():
+                found[link.target] = found.get(link.target, frozenset()) | found[name]
+        return found
+
     def _resolved(self, links: list[Link]) -> list[Link]:
+        sound = []
         for link in links:
             if link.target not in self._vertices:
                 hint = did_you_mean(link.target, self._vertices)
                 self._report.add(link.node, f"there is no template {link.target!r:.80}{hint}")
-        return [link for link in links if link.target in self._vertices]
+            elif self._vertices[link.target].inputs:
+                self._report.add(link.node, only_through_use(link.target))
+            else:
+                sound.append(link)
+        return sound
 
     def _sorted(self) -> list[str]:
         done: dict[str, None] = {}

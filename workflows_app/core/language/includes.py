@@ -24,10 +24,13 @@ class Includer:
         self._allowance = allowance
         self._report = report
 
-    def with_script_inlined(self, template: MapNode) -> MapNode:
-        return scripts.inlined(template, self._files, self._allowance, self._report)
+    def inlined(self, template: MapNode) -> MapNode:
+        kind = template.text_at("templateType")
+        if kind == "Load":
+            return scripts.inlined(template, self._files, self._allowance, self._report)
+        return self._with_manifests_inlined(template) if kind == "Apply" else template
 
-    def with_manifests_inlined(self, template: MapNode) -> MapNode:
+    def _with_manifests_inlined(self, template: MapNode) -> MapNode:
         body = template.get("apply")
         if not isinstance(body, MapNode):
             return template

@@ -14,11 +14,12 @@ from workflows_app.core.language.envelope import Envelope
 from workflows_app.core.language.scopes import FIXED_FIELDS
 from workflows_app.core.schema.fields import Schema
 from workflows_app.core.schema.workflow import WorkflowSpec
+from workflows_app.core.steps.template import Usage
 from workflows_app.core.templates.registry import TEMPLATE_TYPES
 
 _PLACEHOLDER = {"type": "string", "pattern": r"\$\{\{", "description": "Filled in when the step starts."}
 _FIXED_BY_MODEL = {"WorkflowSpec": {"entry", "onExit", "parameters"}, "ScheduleBody": {"template"}}
-_FIXED_MODELS = {"Envelope", "Metadata", "Parameter", "DagBody", "DagTask", "Branch"}
+_FIXED_MODELS = {"Envelope", "Metadata", "Parameter", "Input", "DagBody", "DagTask", "Branch"}
 
 
 class _Generator(GenerateJsonSchema):
@@ -50,14 +51,14 @@ def _field_docstrings(model: type) -> dict[str, str]:
 
 
 def workflow_schema() -> Json:
-    models: list[type[Schema]] = [Envelope, WorkflowSpec, *TEMPLATE_TYPES.values()]
+    models: list[type[Schema]] = [Envelope, WorkflowSpec, Usage, *TEMPLATE_TYPES.values()]
     links, generated = models_json_schema(
         [(model, "validation") for model in models], schema_generator=_Generator
     )
     definitions: Json = generated["$defs"]
     fixed_by_model = {
         **_FIXED_BY_MODEL,
-        **{model.__name__: FIXED_FIELDS for model in TEMPLATE_TYPES.values()},
+        **{model.__name__: FIXED_FIELDS for model in (Usage, *TEMPLATE_TYPES.values())},
     }
     for name, definition in definitions.items():
         properties = definition.get("properties", {})
@@ -67,7 +68,8 @@ def workflow_schema() -> Json:
     definitions["Placeholder"] = _PLACEHOLDER
     definitions["Template"] = {
         "type": "object",
-        "required": ["name", "templateType"],
+        "required": ["name"],
+        "anyOf": [{"required": ["templateType"]}, {"required": ["use"]}],
         "properties": {"templateType": {"enum": list(TEMPLATE_TYPES)}},
         # Unlike oneOf, this lets an editor complete and complain for the one type that is meant.
         "allOf": [
@@ -78,6 +80,8 @@ def workflow_schema() -> Json:
             for kind, model in TEMPLATE_TYPES.items()
         ],
     }
+    del definitions["Usage"]["properties"]["templateType"]
+    definitions["Template"]["allOf"].append({"if": {"required": ["use"]}, "then": links[Usage, "validation"]})
     spec, envelope = definitions["WorkflowSpec"], definitions.pop("Envelope")
     spec["properties"]["templates"] = {"type": "array", "minItems": 1, "items": {"$ref": "#/$defs/Template"}}
     spec["required"].append("templates")

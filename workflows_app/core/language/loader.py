@@ -1,42 +1,55 @@
 """From the bytes of a file to a checked definition, and back to text."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 from workflows_app.core.base.limits import Limits
+from workflows_app.core.base.wording import closest
 from workflows_app.core.expressions import has_placeholders
 from workflows_app.core.kube.objects import Json
 from workflows_app.core.language.conversion import Converter
-from workflows_app.core.language.declarations import read_parameters
+from workflows_app.core.language.declarations import read_declarations
 from workflows_app.core.language.dialects import assemble, is_ours, is_runnable
 from workflows_app.core.language.envelope import API_VERSION, BORROWED_NAME, Envelope
 from workflows_app.core.language.folders import NO_MANIFESTS, IsFolder
 from workflows_app.core.language.graph import Link
 from workflows_app.core.language.includes import FileReader, Includer
+from workflows_app.core.language.libraries import ATTACHED_AS, Libraries, StoredReader
 from workflows_app.core.language.manifests import objects_in
+from workflows_app.core.language.reuse import Expansion
 from workflows_app.core.language.source.composer import SizeAllowance
-from workflows_app.core.language.source.nodes import ListNode, MapNode
+from workflows_app.core.language.source.nodes import MapNode, Node
 from workflows_app.core.language.source.problems import InvalidWorkflow, Problem, Report
 from workflows_app.core.language.source.reading import read_documents
 from workflows_app.core.language.source.shapes import FREE
 from workflows_app.core.language.steps import Steps
 from workflows_app.core.language.validation import validate
-from workflows_app.core.schema.workflow import Definition, WorkflowSpec
+from workflows_app.core.schema.workflow import Definition, Parameter, WorkflowSpec
 
 Sources = Iterable[tuple[str, bytes | str]]  # each file's name and content
+Stored = Callable[[str | None], StoredReader]  # for the namespace that the file names
 
 
-def load(source: bytes | str, filename: str, limits: Limits, files: FileReader | None = None) -> Definition:
-    """Raises InvalidWorkflow with every problem. Without `files`, a workflow that names any is refused."""
+def load(
+    source: bytes | str,
+    filename: str,
+    limits: Limits,
+    files: FileReader | None = None,
+    stored: Stored | None = None,
+) -> Definition:
+    """Raises InvalidWorkflow with every problem. Without `files`, a workflow that names any is refused.
+
+    Without `stored`, a use of a stored workflow stays in the definition, for a server to expand.
+    """
     with _reading(filename, [(filename, source)], limits) as (objects, allowance, report):
         _require(
             objects,
             report,
             Problem(filename, 1, 1, "", "the file holds no workflow and no Kubernetes object"),
         )
-        return _define(objects, allowance, report, files)
+        return _define(objects, allowance, report, files, stored)
 
 
 def load_folder(folder: str, sources: Sources, limits: Limits) -> Definition:
@@ -90,19 +103,47 @@ def dump(definition: Definition) -> str:
 
 
 def _define(
-    objects: list[MapNode], allowance: SizeAllowance, report: Report, files: FileReader | None
+    objects: list[MapNode],
+    allowance: SizeAllowance,
+    report: Report,
+    files: FileReader | None,
+    stored: Stored | None = None,
 ) -> Definition:
+    attached = {
+        name: each for each in objects[1:] if (name := each.text_at("metadata", "annotations", ATTACHED_AS))
+    }
+    objects = [each for each in objects if each not in attached.values()]
     assembly = assemble(objects, report)
     metadata = _read_metadata(assembly.document, report)
-    spec, node = {}, assembly.document.get("spec")
+    spec, node, templates = {}, assembly.document.get("spec"), assembly.document.items_at("spec", "templates")
     if isinstance(node, MapNode):
+        if not assembly.foreign:
+            reader = stored and stored(assembly.document.text_at("metadata", "namespace"))
+            expansion = Expansion(Libraries(files, reader, attached, allowance, report), node)
+            templates = [each for written in templates for each in expansion.of(written)]
+        is_library = len(objects) == 1 and any(each.items_at("inputs") for each in templates)
+        if not (is_library or node.get("entry") or closest("entry", node.values.keys() - {"entry"})):
+            report.add(node, "the field 'entry' is required")
         steps = Steps(Includer(files, allowance, report), report, foreign=assembly.foreign)
-        spec = _read_spec(node, steps, Converter(report, foreign=assembly.foreign), report, allowance.limits)
+        spec = _read_spec(
+            node, templates, steps, Converter(report, foreign=assembly.foreign), report, allowance.limits
+        )
     else:
         report.add(node or assembly.document, "the field 'spec' is required, and must be a mapping")
     report.raise_if_any()
     borrowed = assembly.borrows_name or assembly.document.text_at("metadata", "annotations", BORROWED_NAME)
-    return Definition(metadata["name"], metadata.get("namespace"), spec, bool(borrowed))
+    places = _places(assembly.document, templates) if any(each.get("use") for each in templates) else {}
+    return Definition(metadata["name"], metadata.get("namespace"), spec, bool(borrowed), places)
+
+
+def _places(document: MapNode, templates: list[Node]) -> dict[str, tuple[str, int, int, str]]:
+    nodes = {"spec": document.nearest(["spec"])}
+    for position, template in enumerate(templates):
+        assert isinstance(template, MapNode)
+        arguments = given.values if isinstance(given := template.get("with"), MapNode) else {}
+        for path in ((), *((key,) for key in template.values), *(("with", name) for name in arguments)):
+            nodes[".".join((f"spec.templates[{position}]", *path))] = template.nearest(path)
+    return {path: (node.file, node.line, node.column, node.path) for path, node in nodes.items()}
 
 
 def _read_metadata(document: MapNode, report: Report) -> Json:
@@ -120,20 +161,22 @@ def _read_metadata(document: MapNode, report: Report) -> Json:
     return found
 
 
-def _read_spec(node: MapNode, steps: Steps, converter: Converter, report: Report, limits: Limits) -> Json:
+def _read_spec(
+    node: MapNode, templates: list[Node], steps: Steps, converter: Converter, report: Report, limits: Limits
+) -> Json:
     parameters = node.items_at("parameters")
     apart = ("templates", "parameters") if parameters else ("templates",)
     spec = converter.model(node.without(*apart), WorkflowSpec, overrides={"templates": FREE})
     if parameters:
-        spec["parameters"] = read_parameters(parameters, converter, report)
+        spec["parameters"] = read_declarations(parameters, Parameter, converter, report)
     validate(WorkflowSpec, spec, node, report)
-    templates = node.get("templates")
-    if not isinstance(templates, ListNode) or not templates.items:
+    if not templates:
         report.add(
-            templates or node, "the field 'templates' is required, and must be a list that is not empty"
+            node.get("templates") or node,
+            "the field 'templates' is required, and must be a list that is not empty",
         )
         return spec
-    for template in templates.items:
+    for template in templates:
         steps.read(template)
     roots = [
         Link(name, node.nearest([field]))

@@ -22,6 +22,7 @@ _NAMES_OF_A_PROBE = {
 }
 # The engine needs these before it renders a template, or never renders them.
 FIXED_FIELDS = {"name", "templateType", "children", "dag", "as", "background", "system", "entry", "onExit"}
+FIXED_FIELDS |= {"inputs", "use"}
 _EXPRESSION_FIELDS = {"when", "outputs", "expect", "conditionalBranches"}
 
 
@@ -61,6 +62,8 @@ class Scopes:
     def __init__(self, parameters: Collection[str], steps: dict[str, Results | None], report: Report) -> None:
         self._parameters = parameters
         self._steps = steps
+        # Which steps a use makes is not known until it has been expanded.
+        self._unexplored = tuple(f"{name}." for name, results in steps.items() if results is None)
         self._report = report
 
     def check_in_spec(self, use: Use) -> None:
@@ -70,10 +73,10 @@ class Scopes:
             self._report.add(use.node, "${{ }} cannot be used in the declaration of a parameter")
 
     def check_in_template(
-        self, use: Use, own: Results, inherited: frozenset[str], binds: frozenset[str]
+        self, use: Use, own: Results, inherited: frozenset[str], binds: frozenset[str], inputs: frozenset[str]
     ) -> None:
         field = use.path[0]
-        names = RUN_NAMES | inherited
+        names = RUN_NAMES | inherited | ({"inputs"} if inputs else set())
         # These belong to the loop itself, which has no item.
         if field not in ("forEach", "forEachParallelism"):
             names |= binds
@@ -89,20 +92,24 @@ class Scopes:
                 (_NAMES_OF_A_PROBE[str(key)] for key in use.path if key in _NAMES_OF_A_PROBE), {"object"}
             )
         if use.expression.strip() or field != "conditionalBranches":
-            self._check(use, names, own if sees_results else None)
+            self._check(use, names, own if sees_results else None, inputs)
 
-    def _check(self, use: Use, names: frozenset[str], own: Results | None) -> None:
+    def _check(
+        self, use: Use, names: frozenset[str], own: Results | None, inputs: Collection[str] = ()
+    ) -> None:
         if use.embedded and (refusal := _why_no_placeholder(use.path)):
             self._report.add(use.node, refusal)
             return
         try:
-            causes = list(dict.fromkeys(self._mistakes(use, names, own)))
+            causes = list(dict.fromkeys(self._mistakes(use, names, own, inputs)))
         except ExpressionError as error:
             causes = [error.cause]
         for cause in causes:
             self._report.add(use.node, str(ExpressionError(use.expression, cause)))
 
-    def _mistakes(self, use: Use, names: frozenset[str], own: Results | None) -> Iterator[str]:
+    def _mistakes(
+        self, use: Use, names: frozenset[str], own: Results | None, inputs: Collection[str]
+    ) -> Iterator[str]:
         found = references(use.expression)
         for name in found.names:
             if name not in names:
@@ -110,7 +117,9 @@ class Scopes:
         yield from _absent(found.under("params"), self._parameters, "the workflow has no parameter")
         if "run" in names:
             yield from _absent(found.under("run"), _RUN_FIELDS, "run has no field")
-        yield from _absent(found.under("steps"), self._steps, "there is no template")
+        yield from _absent(found.under("inputs"), sorted(inputs) or None, "there is no input")
+        steps = [name for name in found.under("steps") if not name.startswith(self._unexplored)]
+        yield from _absent(steps, self._steps, "there is no template")
         for name, *below in fields_read(use.expression):
             if own and name in own.fields:
                 yield from own.mistakes([name, *below], "this template")
@@ -120,6 +129,8 @@ class Scopes:
     def _hint(self, name: str, names: frozenset[str], embedded: bool) -> str:
         if name in self._parameters:
             return f"; did you mean params.{name}?"
+        if name == "inputs":
+            return "; declare them on this template or on one around it, and run that with use"
         if name in LOOP_NAMES:
             return "; it needs a forEach on this template, or around every use of it"
         literal = " (write $${{ for the literal text)" if embedded else ""
@@ -127,6 +138,8 @@ class Scopes:
 
 
 def _why_no_placeholder(path: Path) -> str | None:
+    if path[:3:2] == ("inputs", "default"):
+        return None
     if (
         path[0] in FIXED_FIELDS
         or path == ("schedule", "template")

@@ -1,6 +1,6 @@
 """The fields of a workflow apart from its templates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -11,10 +11,24 @@ from workflows_app.core.schema.fields import CountOrPercent, Duration, Name, Sch
 from workflows_app.core.schema.pod_selector import PodSelector
 from workflows_app.core.schema.timetable import Timetable, zone_in
 
+_DECLARED_NAME = r"^[A-Za-z_][-A-Za-z0-9_]*$"
+ValueType = Literal["string", "integer", "number", "boolean", "list"]
+
+
+class Input(Schema):
+    name: str = Field(pattern=_DECLARED_NAME)
+    """Read as `inputs.NAME`, in this template and in those below it."""
+    type: ValueType | None = None
+    """Without one, any value will do, also a mapping."""
+    default: Any = None
+    """Without one, the input is required."""
+    enum: list[Any] | None = Field(None, min_length=1)
+    description: str = ""
+
 
 class Parameter(Schema):
-    name: str = Field(pattern=r"^[A-Za-z_][-A-Za-z0-9_]*$")
-    type: Literal["string", "integer", "number", "boolean", "list"] = "string"
+    name: str = Field(pattern=_DECLARED_NAME)
+    type: ValueType = "string"
     default: Any = None
     """Without one, the parameter is required."""
     enum: list[Any] | None = Field(None, min_length=1)
@@ -64,8 +78,8 @@ class GarbageCollection(Schema):
 
 
 class WorkflowSpec(Schema):
-    entry: Name
-    """The first template."""
+    entry: Name = ""
+    """The first template. Only a library of templates with inputs may have none."""
     parameters: list[Parameter] = Field(default_factory=list)
     timeout: Duration = 24 * 3600
     """The run fails after this long."""
@@ -92,3 +106,5 @@ class Definition:
     namespace: str | None
     spec: Json
     borrows_name: bool = False  # from an object in a file that holds no workflow
+    # Only while it uses stored workflows: the file, line, column and written path for paths of `spec`.
+    places: dict[str, tuple[str, int, int, str]] = field(default_factory=dict, compare=False, repr=False)

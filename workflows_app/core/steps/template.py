@@ -16,7 +16,7 @@ from workflows_app.core.model.state import Children, NodeState, Phase
 from workflows_app.core.schema.backoff import Backoff
 from workflows_app.core.schema.fields import Duration, Expression, Name, Regex, Schema
 from workflows_app.core.schema.intents import Intent
-from workflows_app.core.schema.workflow import WorkflowSpec
+from workflows_app.core.schema.workflow import Input, WorkflowSpec
 from workflows_app.core.steps.step import Step
 
 Reference = tuple[tuple[str | int, ...], str]  # the path of a field, and the template it names
@@ -86,6 +86,8 @@ class Template(Schema):
 
     name: Name
     template_type: str
+    inputs: list[Input] = Field(default_factory=list)
+    """The arguments that it takes. It then runs only through `use`."""
     deadline: Duration | None = None
     """The planned end, counted from the step's start."""
     timeout: Duration | None = None
@@ -214,6 +216,16 @@ class Template(Schema):
 
     def wind_down(self, step: Step) -> None:
         """Called once, when the step has its verdict, to stop what it started."""
+
+
+class Usage(Template):
+    """Runs a copy of another template. The loader puts that copy in its place."""
+
+    template_type: str = ""
+    use: str
+    """A template of this file, or `./FILE#TEMPLATE`, or `workflow:NAME#TEMPLATE` for a stored workflow."""
+    with_: dict[str, Any] = Field(default_factory=dict)
+    """A value for each of its inputs."""
 
 
 def earliest(*durations: float | None) -> float | None:

@@ -20,6 +20,8 @@ from workflows_app.services.process.driver import Driver
 from workflows_app.services.store.refusals import CannotRunHere
 from workflows_app.services.store.revision_cache import redactor_for, redactor_with
 
+_NO_ENTRY = "The workflow has no entry. Its templates are for others to use; add spec.entry to run it."
+
 
 def plan_for(definition: Definition, params: Json) -> Plan:
     try:
@@ -48,7 +50,7 @@ def _creates(templates: list[Template], namespace: str) -> bool:
 def objections(driver: Driver, plan: Plan, namespace: str, home: str) -> tuple[list[str], str]:
     """Also gives the missing rules. The run is submitted to `home`, and runs in `namespace`."""
     templates: list[Template] = []
-    found: list[str] = []
+    found = [] if plan.spec.entry else [_NO_ENTRY]
     requirements = Requirements(driver, plan, namespace, home)
     reached = {stop.name for stop in requirements.stops}
     for name in plan.templates:

@@ -13,9 +13,11 @@ from django.db.models.functions import Coalesce, Greatest
 
 from workflows_app.core.access.principal import Principal
 from workflows_app.core.engine.compiled import Plan
+from workflows_app.core.expressions import escape
 from workflows_app.core.kube import marks
 from workflows_app.core.kube.objects import Json
 from workflows_app.core.kube.redaction import MASK, without_secret_values
+from workflows_app.core.language.libraries import NotFound
 from workflows_app.core.language.loader import as_document
 from workflows_app.core.language.parameters import bind
 from workflows_app.core.model.state import Phase
@@ -100,7 +102,9 @@ def head_of(workflow: Workflow) -> Revision:
 
 def _entry_of(spec: Json) -> list[tuple[str, str]]:
     return [
-        (each["name"], each["templateType"]) for each in spec["templates"] if each["name"] == spec["entry"]
+        (each["name"], each["templateType"])
+        for each in spec["templates"]
+        if each["name"] == spec.get("entry")
     ]
 
 
@@ -137,6 +141,20 @@ def revision_of(workflow: Workflow, number: int) -> Revision:
     if revision is None:
         raise Missing(f"The workflow {workflow.name} has no revision {number}.")
     return revision
+
+
+def spec_to_use(namespace: str, name: str, number: int | None) -> Json:
+    """For a `use`. As when it is run, the revision's values are its parameters' defaults."""
+    try:
+        workflow = find(namespace, name)
+        revision = head_of(workflow) if number is None else revision_of(workflow, number)
+    except Missing as error:
+        raise NotFound(f"{error} Store it with `pullcord workflow apply`.") from error
+    parameters = [
+        each if each.get("secret") else each | {"default": escape(revision.parameters[each["name"]])}
+        for each in revision.spec.get("parameters", [])
+    ]
+    return {**revision.spec, "parameters": parameters}
 
 
 def runs_of(workflow: Workflow) -> QuerySet[Run]:

@@ -22,13 +22,16 @@ import "./StartPage.css";
 // A file may hold secrets, so a draft outlives a visit to another page but is never stored.
 let draft = "";
 
-function useValidation(source: string) {
+function useValidation(source: string, chosen: string) {
   const settled = useDebounced(source, 300);
   // Where it may run is for the plan to say. Checking the text only needs some namespace of the person's own.
   const { operated } = useRights();
-  const namespace = operated.includes(EVERYWHERE) ? null : operated[0];
+  const anyOwn = operated.includes(EVERYWHERE) ? null : operated[0];
+  // Stored workflows, though, are those of the run's namespace.
+  const settledChoice = useDebounced(chosen, 300);
+  const namespace = /\buse"?: *["']?workflow:/.test(settled) ? settledChoice || null : anyOwn;
   const { data, error } = useQuery({
-    queryKey: ["validation", settled],
+    queryKey: ["validation", settled, namespace],
     async queryFn({ signal }) {
       if (!settled.trim()) return null;
       const validation = await bodyOf(
@@ -57,7 +60,7 @@ export default function StartPage() {
   const [values, setValues] = useState<Record<string, string>>({});
   const editor = useRef<EditorHandle>(null);
   const picker = useRef<HTMLInputElement>(null);
-  const { validation, isCurrent, parameters, error } = useValidation(source);
+  const { validation, isCurrent, parameters, error } = useValidation(source, namespace.trim());
   useTitle("New run");
 
   const body = {

@@ -19,6 +19,8 @@ const documentsOf = (text: string): Document[] => [
   ...parseAllDocuments(text, { schema: "failsafe", customTags: ["null"] }),
 ];
 
+const STYLE = { lineWidth: 0, flowCollectionPadding: false };
+
 const isWorkflow = (document: Document) => document.get("kind") === "Workflow";
 
 export const holdsWorkflow = ({ text }: SourceFile) => documentsOf(text).some(isWorkflow);
@@ -31,6 +33,28 @@ export function parametersOf(text: string): Parameter[] {
     // This parser is stricter about aliases than the server, which names any parameter it misses.
     return [];
   }
+}
+
+/** The names of the files whose templates it uses. */
+export function filesUsedBy({ text }: SourceFile): string[] {
+  const names: string[] = [];
+  for (const document of documentsOf(text)) {
+    visit(document, {
+      Pair(_, { key, value }) {
+        if (`${key}` === "use" && /[/#]/.test(`${value}`)) names.push(`${value}`.replace(/^[^#]*\/|#.*/g, ""));
+      },
+    });
+  }
+  return names;
+}
+
+/** As a further document, which the server takes for the file of that name. */
+export function asAttachment({ name, text }: SourceFile): string {
+  const [document, ...others] = documentsOf(text).filter((each) => isMap(each.contents) || each.errors.length);
+  if (document?.errors[0]) throw new Error(`${name}: ${document.errors[0].message}`);
+  if (!document || others.length) throw new Error(`${name} holds more than a workflow, so it needs the CLI.`);
+  document.setIn(["metadata", "annotations", "pullcord.dev/file"], name);
+  return `\n${document.toString({ ...STYLE, directives: true })}`;
 }
 
 function manifestsIn({ name, text }: SourceFile) {
@@ -68,6 +92,5 @@ export function withFilesInlined(text: string, files: SourceFile[]): string {
       },
     });
   }
-  const style = { lineWidth: 0, flowCollectionPadding: false };
-  return changed ? documents.map((document) => document.toString(style)).join("") : text;
+  return changed ? documents.map((document) => document.toString(STYLE)).join("") : text;
 }

@@ -1,4 +1,4 @@
-import { holdsWorkflow, withFilesInlined } from "./document";
+import { asAttachment, filesUsedBy, holdsWorkflow, withFilesInlined } from "./document";
 
 // Far above what a server accepts by default. It only keeps a wrong choice from freezing the page.
 const LARGEST_BYTES = 32 * 2 ** 20;
@@ -22,8 +22,10 @@ async function read(file: File) {
 export async function sourceFrom(chosen: File[]): Promise<string> {
   const files = await Promise.all(chosen.map(read));
   const workflows = files.length > 1 ? files.filter(holdsWorkflow) : files;
-  if (workflows.length > 1) throw new Error("Choose one workflow, along with the files that it names.");
-  return workflows[0]
-    ? withFilesInlined(workflows[0].text, files)
-    : files.map(({ text }) => text).join("\n---\n");
+  if (!workflows.length) return files.map(({ text }) => text).join("\n---\n");
+  const used = workflows.length > 1 ? workflows.flatMap(filesUsedBy) : [];
+  const inlined = workflows.map(({ name, text }) => ({ name, text: withFilesInlined(text, files) }));
+  const [main, ...surplus] = inlined.filter(({ name }) => !used.includes(name));
+  if (!main || surplus.length) throw new Error("Choose one workflow, along with the files that it names.");
+  return [main.text, ...inlined.filter((each) => each !== main).map(asAttachment)].join("");
 }

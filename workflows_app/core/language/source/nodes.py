@@ -1,7 +1,8 @@
 """A file as it was written: scalars are still text, and everything knows its place."""
 
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -63,17 +64,31 @@ class Node:
                 node = shown = node.items[key]
         return shown
 
-    def replaced(self, path: Sequence[str | int], new: "Node") -> "Node":
-        """A copy with `new` in place of the node at `path`."""
-        if not path:
-            return new
-        key, *rest = path
-        if isinstance(self, MapNode) and isinstance(key, str):
-            return replace(self, values=self.values | {key: self.values[key].replaced(rest, new)})
-        assert isinstance(self, ListNode)
-        items = list(self.items)
-        items[int(key)] = items[int(key)].replaced(rest, new)
-        return replace(self, items=items)
+    @property
+    def size(self) -> int:
+        """About how many bytes it takes when it is written out."""
+        if isinstance(self, MapNode):
+            return 2 + sum(len(key) + 4 + value.size for key, value in self.values.items())
+        if isinstance(self, ListNode):
+            return 2 + sum(item.size for item in self.items)
+        return len(self.text) + 3 if isinstance(self, ScalarNode) else 0
+
+    def replaced(self, changes: "Mapping[tuple[str | int, ...], Node]") -> Self:
+        """A copy with other nodes at these paths."""
+        below: dict[str | int, dict[tuple[str | int, ...], Node]] = {}
+        for path, new in changes.items():
+            below.setdefault(path[0], {})[path[1:]] = new
+
+        def changed(key: str | int, old: Node) -> Node:
+            return (below[key].get(()) or old.replaced(below[key])) if key in below else old
+
+        copy = replace(self)
+        if isinstance(copy, MapNode):
+            copy.values = {key: changed(key, value) for key, value in copy.values.items()}
+            copy.keys = {key: node for key, node in copy.keys.items() if (key,) not in changes}
+        elif isinstance(copy, ListNode):
+            copy.items = [changed(at, item) for at, item in enumerate(copy.items)]
+        return copy
 
     def build(self, value: "Buildable") -> "Node":
         """Nodes for `value` that take this node's place in messages."""
@@ -84,6 +99,8 @@ class Node:
             built = MapNode(self.file, self.line, self.column, {k: self.build(v) for k, v in value.items()})
         elif isinstance(value, str):
             built = ScalarNode(self.file, self.line, self.column, value, plain=False)
+        elif value is None or isinstance(value, int | float):
+            built = ScalarNode(self.file, self.line, self.column, json.dumps(value), plain=True)
         else:
             built = ListNode(self.file, self.line, self.column, [self.build(item) for item in value])
         built.parent, built.key = self.parent, self.key
@@ -114,4 +131,4 @@ class MapNode(Node):
         return replace(self, values={key: value for key, value in self.values.items() if key not in keys})
 
 
-Buildable = Node | str | Sequence["Buildable"] | dict[str, "Buildable"]
+Buildable = Node | str | float | Sequence["Buildable"] | dict[str, "Buildable"] | None

@@ -21,7 +21,7 @@ const complete: CompletionSource = async (context) => {
   if (!isOnBlockLine || (!word && !context.explicit)) return null;
   // Without the schema there is nothing to offer, and the check beside the editor says why.
   const schema = await readSchema().catch(() => ({}));
-  const options = suggestionsFor(schema, context.state.sliceDoc(0, context.pos));
+  const options = suggestionsFor(schema, context.state.sliceDoc(0, context.pos), context.state.sliceDoc());
   return { from: word?.from ?? context.pos, options, validFor: /^[\w./-]*$/ };
 };
 

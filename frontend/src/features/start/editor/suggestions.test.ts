@@ -22,3 +22,11 @@ test.each([
 ])("after %j", (text, labels) => {
   expect(suggestionsFor(schema, text).map(({ label }) => label)).toEqual(labels);
 });
+
+test("a use is completed from the templates of the whole text", () => {
+  const start = "spec:\n  templates:\n    - name: a\n      use: ";
+  const rest = "\n    - {name: outage, inputs: [{name: app}, {name: for}]}\n    - {name: plain}\n";
+  const labels = (before: string) => suggestionsFor(schema, before, before + rest).map(({ label }) => label);
+  expect(labels(start)).toEqual(["outage"]);
+  expect(labels(`${start}outage\n      with:\n        a`)).toEqual(["app", "for"]);
+});

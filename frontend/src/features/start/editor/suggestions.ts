@@ -1,3 +1,5 @@
+import { isMap, isSeq, parseAllDocuments } from "yaml";
+
 export interface JsonSchema {
   $ref?: string;
   $defs?: Record<string, JsonSchema>;
@@ -18,10 +20,11 @@ export interface Suggestion {
   info?: string;
 }
 
-/** A field on the way to the cursor, or `-` for an item, with the `templateType` of what it holds. */
+/** A field on the way to the cursor, or `-` for an item, with the `templateType` or `use` of what it holds. */
 interface Level {
   key: string;
   templateType?: string;
+  use?: string;
 }
 
 const LINE = /^( *(?:- +)?)([\w./-]*)(?:: *(.*))?/;
@@ -37,7 +40,7 @@ function pathTo(linesAbove: string[], line: string): Level[] {
     while ((path.at(-1)?.column ?? -1) >= column) path.pop();
     if (dash >= 0) path.push({ key: "-", column });
     const holder = path.at(-1);
-    if (holder && key === "templateType") holder.templateType = value.trim();
+    if (holder && (key === "templateType" || key === "use")) holder[key] = value.trim();
     path.push({ key, column: indent.length });
   }
   return path.slice(0, -1);
@@ -59,8 +62,25 @@ function alternatives(
   return [schema, ...nested.flatMap((each) => alternatives(root, each, type))];
 }
 
+/** The inputs of each template that has some. The parser keeps what it can of a text that is being typed. */
+function inputsIn(text: string): Map<string, Suggestion[]> {
+  const maps = (list: unknown) => (isSeq(list) ? list.items.filter(isMap) : []);
+  const [document] = parseAllDocuments(text).filter((each) => each.hasIn(["spec", "templates"]));
+  const templates = maps(document?.getIn(["spec", "templates"])).filter((each) => each.has("inputs"));
+  return new Map(
+    templates.map((template) => [
+      `${template.get("name")}`,
+      maps(template.get("inputs")).map((input) => ({
+        label: `${input.get("name")}`,
+        apply: `${input.get("name")}: `,
+        info: input.has("description") ? `${input.get("description")}` : undefined,
+      })),
+    ]),
+  );
+}
+
 /** The fields, or after a colon the values, that the schema allows at the end of `textBefore`. */
-export function suggestionsFor(root: JsonSchema, textBefore: string): Suggestion[] {
+export function suggestionsFor(root: JsonSchema, textBefore: string, text = textBefore): Suggestion[] {
   const lines = textBefore.split("\n");
   const line = lines.pop() ?? "";
   const inside = (schemas: JsonSchema[], { key, templateType }: Level) =>
@@ -68,9 +88,12 @@ export function suggestionsFor(root: JsonSchema, textBefore: string): Suggestion
       const next = key === "-" ? schema.items : (schema.properties?.[key] ?? schema.additionalProperties);
       return alternatives(root, next, templateType);
     });
-  const holders = pathTo(lines, line).reduce(inside, [root]);
+  const path = pathTo(lines, line);
+  const holders = path.reduce(inside, [root]);
   const [, , key = "", value] = LINE.exec(line) ?? [];
 
+  if (key === "use" && value !== undefined) return [...inputsIn(text).keys()].map((label) => ({ label }));
+  if (path.at(-1)?.key === "with" && value === undefined) return inputsIn(text).get(path.at(-2)?.use ?? "") ?? [];
   if (value !== undefined) {
     const values = inside(holders, { key }).flatMap(
       (schema) => schema.enum ?? schema.const ?? (schema.type === "boolean" ? [true, false] : []),
