@@ -154,7 +154,8 @@ def test_another_files_paths_and_parameters_are_its_own():
             "name: main, use: 'lib/outer.yaml#wrap', with: {app: cart}", spec="parameters: [{name: size}]"
         ),
         lib_outer=library(
-            "name: wrap, inputs: [{name: app}], use: db/a.yaml#deploy, with: {app: '${{ inputs.app }}', zone: b}"
+            "name: wrap, inputs: [{name: app}], use: db/a.yaml#deploy, "
+            "with: {app: '${{ inputs.app }}', zone: b}"
         ),
         lib_db_a=library(deploy, spec=parameters),
         lib_db_map=CONFIG_MAP + "data: {a: '${{ inputs.app }} ${{ params.size }} ${{ params.zone }}'}",
@@ -211,7 +212,10 @@ FILES = {
     "torn.yaml": "a: [\n",
 }
 LOOP = "name: loop, templateType: Suspend, inputs: [{name: a}], forEach: [1], deadline: '${{ inputs.a }}'"
-TYPED = f"name: typed, {HOLD}, inputs: [{{name: n, type: integer, default: 1}}, {{name: m, enum: [a], default: a}}]"
+TYPED = (
+    f"name: typed, {HOLD}, "
+    "inputs: [{name: n, type: integer, default: 1}, {name: m, enum: [a], default: a}]"
+)
 
 
 @pytest.mark.parametrize(

@@ -110,7 +110,9 @@ def _define(
     stored: Stored | None = None,
 ) -> Definition:
     attached = {
-        name: each for each in objects[1:] if (name := each.text_at("metadata", "annotations", ATTACHED_AS))
+        name: each
+        for each in filter(is_ours, objects[1:])
+        if (name := each.text_at("metadata", "annotations", ATTACHED_AS))
     }
     objects = [each for each in objects if each not in attached.values()]
     assembly = assemble(objects, report)
