@@ -86,7 +86,7 @@ def test_only_an_experiment_that_nothing_ends_lasts_as_long_as_a_run_may_and_say
 @pytest.mark.parametrize(
     ("documents", "message"),
     [
-        ([kill("a"), kill("a")], "f.yaml:3:83: metadata.name: PodChaos a is also at f.yaml:1"),
+        ([kill("a"), kill("a")], "f.yaml:3:84: metadata.name: PodChaos a is also at f.yaml:1"),
         ([kill("a"), partition("b", duration="x")], "f.yaml:3:"),
         ([kill("a"), chaos("Workflow", "b")], "a spec without entry and templates"),
         ([kill("a"), workflow(TASK)], "only one workflow"),

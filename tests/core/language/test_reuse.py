@@ -269,7 +269,10 @@ TYPED = (
     ],
 )
 def test_a_mistake_is_named_once_with_its_line(fields, place, message):
-    [problem] = problems(workflow(f"name: main, {fields}", OUTAGE, LOOP, TYPED), reader(FILES))
+    [problem] = problems(
+        workflow(f"name: main, {fields}", OUTAGE, LOOP, TYPED),
+        lambda path: reader(FILES)(path.removeprefix("./")),
+    )
 
     assert problem.startswith(place), problem
     assert message in problem

@@ -51,14 +51,15 @@ def _field_docstrings(model: type) -> dict[str, str]:
 
 
 def workflow_schema() -> Json:
-    models: list[type[Schema]] = [Envelope, WorkflowSpec, Usage, *TEMPLATE_TYPES.values()]
+    templates: list[type[Schema]] = [Usage, *TEMPLATE_TYPES.values()]
+    models: list[type[Schema]] = [Envelope, WorkflowSpec, *templates]
     links, generated = models_json_schema(
         [(model, "validation") for model in models], schema_generator=_Generator
     )
     definitions: Json = generated["$defs"]
     fixed_by_model = {
         **_FIXED_BY_MODEL,
-        **{model.__name__: FIXED_FIELDS for model in (Usage, *TEMPLATE_TYPES.values())},
+        **{model.__name__: FIXED_FIELDS for model in templates},
     }
     for name, definition in definitions.items():
         properties = definition.get("properties", {})
@@ -84,7 +85,7 @@ def workflow_schema() -> Json:
     definitions["Template"]["allOf"].append({"if": {"required": ["use"]}, "then": links[Usage, "validation"]})
     spec, envelope = definitions["WorkflowSpec"], definitions.pop("Envelope")
     spec["properties"]["templates"] = {"type": "array", "minItems": 1, "items": {"$ref": "#/$defs/Template"}}
-    spec["required"].append("templates")
+    spec["required"] = ["templates"]
     envelope["properties"]["spec"] = links[WorkflowSpec, "validation"]
     envelope["required"].append("spec")
     return {

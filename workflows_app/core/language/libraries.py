@@ -103,7 +103,7 @@ class Libraries:
         if (label := posixpath.normpath(path)) not in self._known:
             shown = posixpath.normpath(posixpath.join(posixpath.dirname(use.file), place))
             spec = self._spec_in(path, place, shown)
-            self._known[label] = spec and self.at(label, spec, posixpath.dirname(path))
+            self._known[label] = self.at(label, spec, posixpath.dirname(path)) if spec else None
         return self._known[label]
 
     def _stored(self, place: str, use: Node) -> Library | None:

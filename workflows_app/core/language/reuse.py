@@ -185,7 +185,7 @@ class Expansion:
         for name, declaration in parameters.items():
             node = site.get("with", name) or declaration.default
             assert instance.params is not None
-            instance.params[name] = node and declaration.argument(node, report)
+            instance.params[name] = declaration.argument(node, report) if node else None
         for position, (name, declaration) in enumerate(inputs.items()):
             # A default may read the inputs before it.
             path = ("inputs", position, "default")
