@@ -41,7 +41,8 @@ export function filesUsedBy({ text }: SourceFile): string[] {
   for (const document of documentsOf(text)) {
     visit(document, {
       Pair(_, { key, value }) {
-        if (`${key}` === "use" && /[/#]/.test(`${value}`)) names.push(`${value}`.replace(/^[^#]*\/|#.*/g, ""));
+        if (`${key}` === "use" && /[/#]/.test(`${value}`))
+          names.push(`${value}`.replace(/^[^#]*\/|#.*/g, ""));
       },
     });
   }
@@ -50,7 +51,9 @@ export function filesUsedBy({ text }: SourceFile): string[] {
 
 /** As a further document, which the server takes for the file of that name. */
 export function asAttachment({ name, text }: SourceFile): string {
-  const [document, ...others] = documentsOf(text).filter((each) => isMap(each.contents) || each.errors.length);
+  const [document, ...others] = documentsOf(text).filter(
+    (each) => isMap(each.contents) || each.errors.length,
+  );
   if (document?.errors[0]) throw new Error(`${name}: ${document.errors[0].message}`);
   if (!document || others.length) throw new Error(`${name} holds more than a workflow, so it needs the CLI.`);
   document.setIn(["metadata", "annotations", "pullcord.dev/file"], name);

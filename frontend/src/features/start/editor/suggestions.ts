@@ -93,7 +93,8 @@ export function suggestionsFor(root: JsonSchema, textBefore: string, text = text
   const [, , key = "", value] = LINE.exec(line) ?? [];
 
   if (key === "use" && value !== undefined) return [...inputsIn(text).keys()].map((label) => ({ label }));
-  if (path.at(-1)?.key === "with" && value === undefined) return inputsIn(text).get(path.at(-2)?.use ?? "") ?? [];
+  if (path.at(-1)?.key === "with" && value === undefined)
+    return inputsIn(text).get(path.at(-2)?.use ?? "") ?? [];
   if (value !== undefined) {
     const values = inside(holders, { key }).flatMap(
       (schema) => schema.enum ?? schema.const ?? (schema.type === "boolean" ? [true, false] : []),
