@@ -16,8 +16,7 @@ spec:
     - {name: pause, templateType: Suspend, inputs: [{name: length}], deadline: "${{ inputs.length }}"}
     - name: main
       use: pause
-      with:
-        """
+      """
 
 
 def test_the_editor_completes_an_argument_and_opens_a_workflow_with_its_library(visitor, namespace):
@@ -25,6 +24,9 @@ def test_the_editor_completes_an_argument_and_opens_a_workflow_with_its_library(
     page.goto("/new")
     page.get_by_role("textbox", name="Workflow file").fill(TYPED)
     expect(page.get_by_role("button", name=re.compile("9:12 pause needs the input 'length'"))).to_be_visible()
+    page.keyboard.type("wi")
+    page.get_by_role("option", name="with", exact=True).click()
+    page.keyboard.insert_text("\n        ")
     page.keyboard.type("len")
     page.get_by_role("option", name="length").click()
     page.keyboard.type("1s")

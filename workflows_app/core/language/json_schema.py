@@ -70,7 +70,8 @@ def workflow_schema() -> Json:
     definitions["Template"] = {
         "type": "object",
         "required": ["name"],
-        "anyOf": [{"required": ["templateType"]}, {"required": ["use"]}],
+        "if": {"required": ["templateType"]},
+        "else": links[Usage, "validation"],
         "properties": {"templateType": {"enum": list(TEMPLATE_TYPES)}},
         # Unlike oneOf, this lets an editor complete and complain for the one type that is meant.
         "allOf": [
@@ -82,7 +83,6 @@ def workflow_schema() -> Json:
         ],
     }
     del definitions["Usage"]["properties"]["templateType"]
-    definitions["Template"]["allOf"].append({"if": {"required": ["use"]}, "then": links[Usage, "validation"]})
     spec, envelope = definitions["WorkflowSpec"], definitions.pop("Envelope")
     spec["properties"]["templates"] = {"type": "array", "minItems": 1, "items": {"$ref": "#/$defs/Template"}}
     spec["required"] = ["templates"]

@@ -8,6 +8,8 @@ export interface JsonSchema {
   items?: JsonSchema;
   anyOf?: JsonSchema[];
   allOf?: { if: JsonSchema; then: JsonSchema }[];
+  /** What a template without a `templateType` is. */
+  else?: JsonSchema;
   enum?: unknown[];
   const?: unknown;
   type?: string | string[];
@@ -54,6 +56,7 @@ function alternatives(
   if (typeof schema !== "object") return [];
   const nested = [
     root.$defs?.[schema.$ref?.split("/").at(-1) ?? ""],
+    type ? undefined : schema.else,
     ...(schema.anyOf ?? []),
     ...(schema.allOf ?? [])
       .filter((rule) => rule.if.properties?.templateType?.const === type)
