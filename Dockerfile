@@ -19,6 +19,8 @@ RUN /opt/pullcord/bin/pip install --no-cache-dir --no-deps .
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home pullcord && install -d -m 700 -o pullcord /var/lib/pullcord
+# Compose runs it as the kubeconfig's owner, and a new volume takes this folder's mode.
+RUN install -d -m 1777 /artifacts
 COPY --from=build /opt/pullcord /opt/pullcord
 ENV PATH=/opt/pullcord/bin:$PATH PULLCORD_HOME=/var/lib/pullcord PYTHONUNBUFFERED=1
 USER 10001

@@ -19,8 +19,10 @@ x-pullcord: &pullcord
     REDIS_URL: redis://redis
     PULLCORD_SECRET_KEY: ${PULLCORD_SECRET_KEY:?choose a long random key, and keep it with your backups}
     PULLCORD_HOME: /tmp/pullcord
+    PULLCORD_ARTIFACT_STORE: ${PULLCORD_ARTIFACT_STORE:-/artifacts}
     KUBECONFIG: /etc/pullcord/kubeconfig
   volumes:
+    - artifacts:/artifacts
     - type: bind
       source: ${KUBECONFIG_FILE:?give the absolute path of a kubeconfig with its credentials inside}
       target: /etc/pullcord/kubeconfig
@@ -77,4 +79,5 @@ services:
     restart: unless-stopped
 
 volumes:
+  artifacts:
   database:

@@ -13,11 +13,11 @@ NAMES = {
         ApplyObjects AwaitLocks AwaitRecovery AwaitStanding CatchLateArrivals CheckFault ChoosePods Clean
         Collect CreateNamespace DeleteObjects DrawTargets Fetch Inject JoinQueue Look MakeCall PatchObjects
         ProbePods Prune ReadOutputs RemovePods ReturnQuota Revert StopJobs Survey
-        ReadLoad StartLoad""",
+        ReadLoad StartLoad KeepArtifacts MountArtifacts""",
     "undo records": "Deletion Eviction FaultRecord KillContainers RestoreFields UndoCall Watchdog",
     "memories": """
         Attempts Calls Coverage Firings Injection Launched Notes Progress Roster Samples Streaks Surveyed
-        LoadCourse Muster Sender Tally Turn""",
+        LoadCourse Muster Sender Tally Turn ArtifactErrands""",
     "signals": "answer delay loss outcome sighting",
     "injectors": "container-kill delegated disk dns http network node pod-failure pod-kill stress workload",
     "reasons": """

@@ -15,6 +15,14 @@ settings:
   PULLCORD_LOG_FORMAT: json
   PULLCORD_LOG_LEVEL: info
 
+# Where the files that steps keep go. Workers write them and web reads them, so no pod's own disk will do.
+# With neither value, runs that keep artifacts are refused. They also need rbac.exec.
+artifacts:
+  # s3://BUCKET/PREFIX. The AWS_ variables for it go in the Secret.
+  s3: ""
+  # Or an existing PersistentVolumeClaim that all the pods can mount at once.
+  claim: ""
+
 rbac:
   # namespaced: a Role in each of `namespaces`. cluster: every namespace, and ephemeral ones.
   scope: namespaced
@@ -24,7 +32,7 @@ rbac:
   nodeFaults: false
   # Lets runs apply and read Secrets.
   secrets: false
-  # Lets runs execute commands in pods: command probes and calls, and the network, stress and container-kill faults.
+  # Lets runs execute commands in pods: artifacts, command probes and calls, and the network, stress and container-kill faults.
   exec: false
   # Lets runs delegate faults to Chaos Mesh, and shows its workflows.
   chaosMesh: false

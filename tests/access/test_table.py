@@ -55,6 +55,9 @@ TABLE = {
         f"GET runs/{{id}}/{part}": (READS_RUN, 200)
         for part in ("nodes", "jobs", "probes", "loads", "resources", "events", "logs", "receipt")
     },
+    "GET runs/{id}/artifacts": (READS_RUN, 200),
+    "GET runs/{id}/artifacts.tar": (READS_RUN, 200),
+    "GET runs/{id}/artifacts/{number}": (READS_RUN, 404),
     "GET runs/{id}/logs/tail": (READS_RUN, 200),
     "GET runs/{id}/nodes/{node}/manifest": (READS_RUN, 200),
     "GET runs/{id}/nodes/{node}/cluster-events": (READS_RUN, 200),

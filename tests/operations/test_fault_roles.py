@@ -136,7 +136,7 @@ def rights_in(roles):
     ("rbac", "levels"),
     [
         ({"namespaces": ["shop"]}, "pod-faults workload-faults"),
-        ({"namespaces": ["shop"], "exec": True}, "in-pod-faults container-kill"),
+        ({"namespaces": ["shop"], "exec": True}, "in-pod-faults container-kill artifacts"),
         ({"namespaces": ["shop"], "watchdog": True}, "watchdog"),
         ({"namespaces": ["shop"], "nodeFaults": True}, "node-faults"),
     ],

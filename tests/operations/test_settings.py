@@ -1,6 +1,7 @@
 import re
 
 from tests.support.product import ROOT
+from workflows_app.config.artifacts import Artifacts
 from workflows_app.config.engine import Engine
 from workflows_app.config.limits import LimitSettings
 from workflows_app.config.logs import Log
@@ -10,7 +11,15 @@ from workflows_app.config.webhooks import OneWebhook
 
 # Not the start of a pattern for several names.
 NAME = r"\bPULLCORD_[A-Z]+(?:_[A-Z]+)*\b(?!\(\?)"
-GROUPS = {Engine: "", LimitSettings: "", Log: "", Server: "", Oidc: "OIDC_", OneWebhook: "WEBHOOK_"}
+GROUPS = {
+    Engine: "",
+    LimitSettings: "",
+    Log: "",
+    Server: "",
+    Oidc: "OIDC_",
+    OneWebhook: "WEBHOOK_",
+    Artifacts: "ARTIFACT_",
+}
 
 
 def names_in(files):

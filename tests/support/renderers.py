@@ -1,4 +1,4 @@
-"""Helm, kustomize and Compose from conda-forge, fetched once into the user's cache."""
+"""Helm, kustomize, Compose and SeaweedFS from conda-forge, fetched once into the user's cache."""
 
 import asyncio
 
@@ -28,3 +28,7 @@ def renderers_folder():
 
 def compose_program():
     return _folder_with("test-compose", "docker-compose") / "docker-compose"
+
+
+def seaweedfs_program():
+    return _folder_with("test-seaweedfs", "seaweedfs") / "weed"

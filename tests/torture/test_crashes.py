@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from tests.artifacts.steps import handing_over
 from tests.faults.scene import server_pod
 from tests.support.jobs import finished, group, pod_job, pod_set, queue_job
 from tests.support.kube import leftovers
@@ -117,6 +118,8 @@ def test_a_crash_before_and_after_each_kind_of_effect(
             without_k6 = {"url": "http://127.0.0.1/", "rate": 1, "pod": {"image": IMAGE}}
             source = workflow(step("main", "Load", load=without_k6, deadline="1h"))
             finished(web.submit(source, namespace)).ends("Failed")
+            handed_over = finished(web.submit(workflow(*handing_over()), namespace)).ends("Succeeded")
+            assert [file["path"] for file in handed_over.all("artifacts")] == ["result.json"]
 
         # A call is never repeated, so each crash costs one, and whatever it may have done is undone.
         call = {"http": {"url": f"{site.url}/do"}, "undo": {"http": {"url": f"{site.url}/undo"}}}
@@ -133,7 +136,8 @@ def test_a_crash_before_and_after_each_kind_of_effect(
     due = {f"{when} {kind}" for kind in EFFECTS for when in ("before", "after")} - {"after CatchLateArrivals"}
     due |= {"amid CatchLateArrivals", "before deciding on cleaning", "after deciding on cleaning"}
     missed = {point.split()[-1] for point in due - crash_points()}
-    assert missed == (set() if node == "real" else {"ProbePods", "ChoosePods", "StartLoad", "ReadLoad"})
+    in_containers = {"ProbePods", "ChoosePods", "StartLoad", "ReadLoad", "KeepArtifacts", "MountArtifacts"}
+    assert missed == (set() if node == "real" else in_containers)
 
 
 def test_what_a_frozen_worker_creates_after_the_cleanup_is_removed(web, sandbox, kubectl, namespace):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, TypeVar
 
-from django.http import HttpResponse
+from django.http import HttpResponseBase
 from django.utils.functional import SimpleLazyObject
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import create_model
@@ -13,7 +13,7 @@ from workflows_app.api.problems import Problem
 from workflows_app.core.kube.objects import Json
 from workflows_app.services.store.representations import View
 
-Method = TypeVar("Method", bound=Callable[..., HttpResponse])
+Method = TypeVar("Method", bound=Callable[..., HttpResponseBase])
 
 
 def _plain(field: Json, definitions: Json) -> Json:

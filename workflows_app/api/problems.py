@@ -22,6 +22,7 @@ from workflows_app.services.store.refusals import (
     NotAllowed,
     NotSignedIn,
     Refusal,
+    StoreFailed,
     TooManyAttempts,
     WrongState,
 )
@@ -35,6 +36,7 @@ _STATUSES: dict[type[Refusal], int] = {
     Missing: 404,
     WrongState: 409,
     CannotRunHere: 422,
+    StoreFailed: 503,
 }
 
 

@@ -2,6 +2,7 @@ from django.urls import include, path, re_path
 
 from workflows_app.api import (  # noqa: F401  Their endpoints add themselves to ROUTES.
     access,
+    artifacts,
     charts,
     details,
     halt,

@@ -3,7 +3,7 @@
 import getpass
 import os
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import parse_qsl, quote, urlsplit
 
@@ -105,16 +105,20 @@ class Client:
             ) from error
         return document
 
-    def _send(self, method: str, path: str, body: Json | None, query: Json) -> "httpx.Response":
+    def _send(
+        self, method: str, path: str, body: Json | None, query: Json, stream: bool = False
+    ) -> "httpx.Response":
         import httpx
 
         params = {name: value for name, value in query.items() if value is not None} or None
         try:
-            response = self._http.request(method, path, json=body, params=params)
+            request = self._http.build_request(method, path, json=body, params=params)
+            response = self._http.send(request, stream=stream)
+            if response.is_success:
+                return response
+            response.read()
         except httpx.HTTPError as error:
             raise ServerAway(f"The server at {server_url()} cannot be reached: {error}") from error
-        if response.is_success:
-            return response
         problem = self._document(response)
         detail = problem.get("detail") or f"HTTP {response.status_code}"
         if response.is_server_error:
@@ -131,6 +135,15 @@ class Client:
 
     def text(self, path: str) -> str:
         return self._send("GET", path, None, {}).text
+
+    def chunks(self, path: str) -> Iterator[bytes]:
+        import httpx
+
+        try:
+            with closing(self._send("GET", path, None, {}, stream=True)) as response:
+                yield from response.iter_bytes()
+        except httpx.HTTPError as error:
+            raise ServerAway(f"The download from {server_url()} broke off: {error}") from error
 
     def each(self, path: str, **query: Any) -> Iterator[Json]:
         while True:

@@ -12,6 +12,7 @@ import typer
 
 from workflows_app.cli import (
     act,
+    artifacts,
     audit,
     compare,
     doctor,
@@ -68,7 +69,9 @@ def _add_as(command: Callable[..., None], **summaries: str) -> None:
 
 _add(serve.serve, start.run, start.rerun, plan.plan, lint.lint, lint.schema)
 app.command("list")(read.list_runs)
-_add(read.get, read.watch, read.logs, read.receipt, compare.compare, act.abort, halt.halt)
+_add(
+    read.get, read.watch, read.logs, artifacts.artifacts, read.receipt, compare.compare, act.abort, halt.halt
+)
 _add_as(
     act.pause_or_resume,
     pause="Start no new steps. Running steps go on, and their deadlines hold.",

@@ -47,6 +47,9 @@ CleanupTimeout = Annotated[
 ]
 Junit = Annotated[str | None, typer.Option("--junit", metavar="FILE", help="Write the result as JUnit XML.")]
 Report = Annotated[str | None, typer.Option("--report", metavar="FILE", help="Write an HTML report.")]
+Artifacts = Annotated[
+    str | None, typer.Option("--artifacts", metavar="FOLDER", help="Save the files that its steps keep.")
+]
 Baseline = Annotated[
     str | None,
     typer.Option(

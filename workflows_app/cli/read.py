@@ -72,10 +72,11 @@ def watch(
     run_id: options.RunId,
     junit: options.Junit = None,
     report: options.Report = None,
+    artifacts: options.Artifacts = None,
     output: options.Output = options.Format.TEXT,
 ) -> None:
     """Follow a run until it ends, and exit as `run` would. Ctrl-C leaves the run alone."""
-    client, reports = Client.connect(), Reports(junit, report)
+    client, reports = Client.connect(), Reports(junit, report, artifacts)
     reports.check()
     ended = follow(client, client.run(run_id), output, cleanup_timeout=None)
     raise typer.Exit(conclude(client, ended, output, reports))

@@ -1,10 +1,10 @@
-"""`--junit` and `--report`."""
+"""`--junit`, `--report` and `--artifacts`."""
 
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from workflows_app.cli import terminal
+from workflows_app.cli import artifacts, terminal
 from workflows_app.cli.client import Client
 from workflows_app.cli.exits import CommandFailed
 
@@ -27,6 +27,7 @@ def _complaint(path: str, error: OSError) -> str:
 class Reports:
     junit: str | None = None
     page: str | None = None
+    artifacts: str | None = None
 
     @property
     def wanted(self) -> dict[str, str]:
@@ -42,6 +43,12 @@ class Reports:
                 _try_writing(Path(path))
             except OSError as error:
                 raise CommandFailed(_complaint(path, error)) from error
+        if self.artifacts is not None:
+            try:
+                Path(self.artifacts).mkdir(parents=True, exist_ok=True)
+                _try_writing(Path(self.artifacts, ".pullcord"))
+            except OSError as error:
+                raise CommandFailed(_complaint(self.artifacts, error)) from error
 
     def write(self, client: Client, run_id: str) -> bool:
         """Whether all of them could be written."""
@@ -52,4 +59,4 @@ class Reports:
             except OSError as error:
                 terminal.warn(f"{_complaint(path, error)} `pullcord watch` can write it again.")
                 written = False
-        return written
+        return artifacts.hand_over(client, run_id, self.artifacts) and written

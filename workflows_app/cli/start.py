@@ -92,6 +92,8 @@ def start_and_follow(submit: Callable[[Client], Json], namespace: str | None, ho
         raise CommandFailed(f"--detach needs a server: {advice}.")
     if how.detach and how.reports.wanted:
         raise CommandFailed("With --detach, give --junit and --report to `pullcord watch`.")
+    if how.detach and how.reports.artifacts is not None:
+        raise CommandFailed("With --detach, give --artifacts to `pullcord watch`.")
     how.reports.check()
     with driving(how.context, how.sandbox, how.node, namespace) as (client, interrupts):
         run = submit(client)
@@ -117,6 +119,7 @@ def run(
     detach: options.Detach = False,
     junit: options.Junit = None,
     report: options.Report = None,
+    artifacts: options.Artifacts = None,
     baseline: options.Baseline = None,
     strict: options.Strict = False,
     cleanup_timeout: options.CleanupTimeout = options.CLEANUP_SECONDS,
@@ -127,7 +130,7 @@ def run(
     body: Json = {"baseline": baseline_from(baseline)}
     if strict:  # an earlier release's server refuses the field
         body["strict"] = True
-    how = How(context, sandbox, node, detach, cleanup_timeout, output, Reports(junit, report))
+    how = How(context, sandbox, node, detach, cleanup_timeout, output, Reports(junit, report, artifacts))
 
     def submit(client: Client) -> Json:
         if submission.has_cron:

@@ -67,11 +67,11 @@ def _collect(
         if channel in output:
             output[channel].add(data)
         elif channel == OUTCOME and data:
-            return CommandResult(_exit_code(json.loads(data)), bytes(output[STDOUT]), bytes(output[STDERR]))
+            return CommandResult(exit_code_in(json.loads(data)), bytes(output[STDOUT]), bytes(output[STDERR]))
     return None
 
 
-def _exit_code(outcome: Json) -> int:
+def exit_code_in(outcome: Json) -> int:
     if outcome.get("status") == "Success":
         return 0
     for cause in dig(outcome, "details", "causes") or []:

@@ -26,6 +26,8 @@ class LimitSettings(Settings):
     MAX_STDOUT_BYTES: Amount = _USUAL.stdout_bytes
     MAX_LOG_BYTES: Amount = _USUAL.log_bytes
     MAX_EXPRESSION_COST: Amount = _USUAL.expression_cost
+    MAX_ARTIFACT_BYTES: Amount = _USUAL.artifact_bytes
+    MAX_ARTIFACT_FILES: Amount = _USUAL.artifact_files
 
 
 LIMITS = Limits(**{name.removeprefix("MAX_").lower(): value for name, value in LimitSettings.read()})

@@ -1,6 +1,7 @@
 """What is stored. Times are seconds since the epoch."""
 
 from workflows_app.models.access import AuditEntry, DeletedRun, SignInAttempt, Token, User
+from workflows_app.models.artifacts import ArtifactFile
 from workflows_app.models.automation import CronSchedule, Delivery, DeliveryState
 from workflows_app.models.faults import FaultTarget, LockClaim, Mirror
 from workflows_app.models.installation import Heartbeat, Installation, Presence

@@ -19,9 +19,23 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 pullcord.dev/protected: "true"
 {{- end }}
 
+{{/* `helm upgrade --reuse-values` from a release without these values leaves them unset. */}}
+{{- define "pullcord.artifactClaim" -}}
+{{ (.Values.artifacts).claim | default "" }}
+{{- end }}
+
+{{- define "pullcord.artifactStore" -}}
+{{- $s3 := (.Values.artifacts).s3 }}
+{{- if include "pullcord.artifactClaim" . }}
+{{- if $s3 }}{{ fail "Set artifacts.s3 or artifacts.claim, not both." }}{{ end -}}
+/artifacts
+{{- else }}{{ $s3 | default "off" }}{{ end }}
+{{- end }}
+
 {{- define "pullcord.settings" -}}
 {{- $derived := dict
   "PULLCORD_HOME" "/tmp/pullcord"
+  "PULLCORD_ARTIFACT_STORE" (include "pullcord.artifactStore" .)
   "PULLCORD_DEFAULT_NAMESPACE" (first .Values.rbac.namespaces | default "default")
   "PULLCORD_SHUTDOWN_GRACE" .Values.shutdownGraceSeconds -}}
 {{- with .Values.ingress.host }}
@@ -43,6 +57,10 @@ enableServiceLinks: false
 securityContext:
   runAsNonRoot: true
   seccompProfile: {type: RuntimeDefault}
+  {{- if include "pullcord.artifactClaim" . }}
+  fsGroup: 10001
+  fsGroupChangePolicy: OnRootMismatch
+  {{- end }}
 {{- with .Values.image.pullSecrets }}
 imagePullSecrets:
   {{- range . }}
@@ -58,6 +76,10 @@ tolerations: {{- toYaml . | nindent 2 }}
 volumes:
   - name: tmp
     emptyDir: {}
+  {{- with include "pullcord.artifactClaim" . }}
+  - name: pullcord-artifacts
+    persistentVolumeClaim: {claimName: {{ . | quote }}}
+  {{- end }}
   {{- with .Values.extraVolumes }}
   {{- toYaml . | nindent 2 }}
   {{- end }}
@@ -84,6 +106,9 @@ securityContext:
   capabilities: {drop: [ALL]}
 volumeMounts:
   - {name: tmp, mountPath: /tmp}
+  {{- if include "pullcord.artifactClaim" . }}
+  - {name: pullcord-artifacts, mountPath: /artifacts}
+  {{- end }}
   {{- with .Values.extraVolumeMounts }}
   {{- toYaml . | nindent 2 }}
   {{- end }}

@@ -14,6 +14,8 @@ class Limits:
     stdout_bytes: int = 256 * KIB
     log_bytes: int = 10 * MIB
     expression_cost: int = 250_000
+    artifact_bytes: int = 1024 * MIB
+    artifact_files: int = 1000
 
     @staticmethod
     def setting(limit: str) -> str:

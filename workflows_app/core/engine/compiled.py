@@ -1,6 +1,7 @@
 """A revision's templates, ready to be instantiated. One plan serves every decision of its runs."""
 
 import json
+import re
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -20,6 +21,7 @@ _WRAPPER_FIELDS = {
     FOR_EACH: ("forEach", "forEachParallelism", "as", "continueOnFailure", "allowFailure", "allowEarlyEnd"),
     RETRY: ("retry", "allowFailure", "allowEarlyEnd"),
 }
+_ARTIFACT_READ = re.compile(r"""\bartifacts(?:\.(\w+)|\[\s*\\?["']([\w.-]+))""")
 _NOT_IN_THE_BODY = ("forEach", "forEachParallelism", "as", "retry", "when")
 
 
@@ -50,6 +52,11 @@ class Plan:
             for template in self.templates.values()
         )
         return any(word in text for text in texts for word in ("stdout", '"regex"', "steps"))
+
+    @cached_property
+    def artifacts_read(self) -> frozenset[str]:
+        """The names that expressions spell out. A step waits for the copy of no other artifact."""
+        return frozenset(map("".join, _ARTIFACT_READ.findall(json.dumps(self.templates))))
 
     def layers(self, name: str) -> list[str]:
         """The types of the nodes that make up one use of a template, from the outside in."""

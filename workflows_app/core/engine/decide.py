@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from workflows_app.core.artifacts.effects import KeepArtifacts
 from workflows_app.core.base.durations import format_duration
 from workflows_app.core.engine.compiled import Plan
 from workflows_app.core.engine.gate import success_unless_held_back
@@ -46,6 +47,10 @@ def _failure_of(root: NodeState) -> Verdict:
     return Verdict(Phase.FAILED, root.reason, message)
 
 
+def _is_trailing(signal: Signal) -> bool:
+    return isinstance(signal, Outcome) and signal.is_of(KeepArtifacts)
+
+
 class _Course:
     def __init__(self, plan: Plan, workspace: Workspace) -> None:
         self.workspace, self.run, self.now = workspace, workspace.run, workspace.now
@@ -54,9 +59,13 @@ class _Course:
 
     def decide(self, inbox: Inbox) -> Decision:
         self._advance()
-        for signal_id, number, signal in sorted(inbox, key=lambda entry: entry[1] != RUN_ITSELF):
+        own_first = sorted(inbox, key=lambda entry: entry[1] != RUN_ITSELF and not _is_trailing(entry[2]))
+        for signal_id, number, signal in own_first:
             if number == RUN_ITSELF:
                 self._on_own_signal(signal)
+            elif _is_trailing(signal):
+                if isinstance(signal, Outcome) and (failure := signal.failure):
+                    self.tree.step(self.workspace.node(number)).warn(failure.reason, failure.message)
             elif self._standing_still:
                 break
             else:
@@ -129,6 +138,9 @@ class _Course:
         elif signal.is_of(Clean) and stage is Stage.RESTORING:
             self._hold()
         elif signal.is_of(Clean) and stage is Stage.CLEANING:
+            if self._verdict.phase is Phase.SUCCEEDED and self.run.warnings:
+                # The copy of an artifact may have warned since.
+                self.control.verdict = success_unless_held_back(self.workspace)
             self._publish_verdict()
             self.run.stage, self.run.cleanup_state = Stage.DONE, CleanupState.COMPLETE
 

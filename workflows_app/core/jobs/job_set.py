@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 from pydantic import Field
 
+from workflows_app.core.artifacts.courier import Courier
 from workflows_app.core.base.records import Stored
 from workflows_app.core.checkers.classifier import JobClass
 from workflows_app.core.checkers.registry import Conditions
@@ -37,9 +38,13 @@ class Notes(Stored, stored_as="Notes"):
 
 class JobSet(Workload):
     def __init__(
-        self, step: Step, metrics: Mapping[str, Metric], conditions: Conditions | None = None
+        self,
+        step: Step,
+        metrics: Mapping[str, Metric],
+        conditions: Conditions | None = None,
+        courier: Courier | None = None,
     ) -> None:
-        super().__init__(step, conditions)
+        super().__init__(step, conditions, courier=courier)
         self._metrics, self._notes, self._samples = metrics, step.memory(Notes), step.memory(Samples)
 
     def enlist(self, total: int, refs: Iterable[ObjectRef]) -> None:
@@ -121,6 +126,7 @@ class JobSet(Workload):
             job = self._step.job(ObjectRef(**output["ref"]))
             assert job
             scope = {**self._step.scope, "stdout": output["stdout"], "exitCode": job.exit_code}
+            scope |= self.courier.results_in(output) if self.courier else {}
             for name, values in samples.values.items():
                 try:
                     values.append(measure(name, self._metrics[name], scope))

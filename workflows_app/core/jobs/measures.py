@@ -13,7 +13,7 @@ from workflows_app.core.expressions import evaluate, references, search
 from workflows_app.core.model.state import StepError
 from workflows_app.core.steps.template import Metric
 
-NAMES_OF_ONE_JOB = frozenset({"stdout", "exitCode"})
+NAMES_OF_ONE_JOB = frozenset({"stdout", "exitCode", "artifacts"})
 
 
 class Samples(Stored, stored_as="Samples"):

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from pydantic import Field
 
+from workflows_app.core.artifacts.courier import Courier
+from workflows_app.core.artifacts.effects import MountArtifacts
 from workflows_app.core.base.durations import format_duration
 from workflows_app.core.base.records import Stored
 from workflows_app.core.checkers import pods
@@ -43,9 +45,11 @@ class Workload:
         step: Step,
         conditions: Conditions | None = None,
         awaits_output: Callable[[JobState], bool] = lambda job: False,
+        courier: Courier | None = None,
     ) -> None:
         self._step, self._conditions, self._awaits_output = step, conditions or Conditions(), awaits_output
-        self.progress = step.memory(Progress)
+        self.progress, self.courier = step.memory(Progress), courier
+        self._artifacts_read = courier.read if courier else []
 
     def create(
         self,
@@ -93,6 +97,10 @@ class Workload:
                 self._give_up_stopping()
             else:
                 step.poll_now()
+        elif outcome.is_of(MountArtifacts) and (failure := outcome.failure) and not step.concluded:
+            job = step.workspace.job(step.node.number, outcome.tag)
+            if job and job.job_class in (JobClass.PENDING, JobClass.RUNNING) and failure.reason != CANCELLED:
+                self._end(job, Classification(JobClass.FAILED, failure.reason, failure.message), True)
 
     def _refuse(self, failure: Failure, refused: list[Json] | None) -> None:
         """Without a list of what was refused, the effect failed as a whole."""
@@ -130,6 +138,8 @@ class Workload:
             if job.reason in pods.STUCK_REASONS and not is_pod(live):
                 seen = replace(seen, reason=job.reason, message=job.message)
             self._step.move_job(job, seen.job_class, seen.reason, seen.message)
+            if self.courier and is_pod(live):
+                self.courier.on_pod(job, live)
             self._fail_if_stuck(job)
         return job
 
@@ -142,6 +152,8 @@ class Workload:
         )
         if not job or job.uid != owner["uid"] or job.job_class not in (JobClass.PENDING, JobClass.RUNNING):
             return None
+        if self.courier:
+            self.courier.on_pod(job, pod)
         waiting, cut_short = pods.why_waiting(pod), pods.disruption(pod)
         is_counted = dig(pod, "status", "phase") == "Succeeded" and not pod["metadata"].get(
             "deletionTimestamp"
@@ -185,13 +197,15 @@ class Workload:
             self._note_failure(f"{job.ref}: {seen.message}")
         if still_alive:
             step.request(StopJobs(objects=[known(job)]), replies=False)
+        if self.courier and seen.job_class is not JobClass.STOPPED:
+            self.courier.on_end(job, still_alive)
         self.collect(job)
 
     def collect(self, job: JobState) -> None:
         """Called once for each created job, when it has ended."""
         if self._awaits_output(job):
             self.progress.collecting += 1
-            self._step.request(Collect(objects=[known(job)]), tag=job.name)
+            self._step.request(Collect(objects=[known(job)], artifacts=self._artifacts_read), tag=job.name)
         else:
             self.collect_in_batch(job, Collect, replies=False)
 
@@ -202,7 +216,8 @@ class Workload:
             batch.objects.append(known(job))
         else:
             self.progress.collecting += replies
-            self._step.request(kind(objects=[known(job)]), replies=replies)
+            artifacts = self._artifacts_read if replies else []
+            self._step.request(kind(objects=[known(job)], artifacts=artifacts), replies=replies)
 
     def on_timer(self, name: str) -> None:
         if name == STUCK:
@@ -218,7 +233,7 @@ class Workload:
 
     def poll(self) -> Look | None:
         created = [known(job) for job in self._step.open_jobs() if job.uid]
-        return Look(objects=created) if created else None
+        return Look(objects=created, with_pods=self.courier is not None) if created else None
 
     def stop(self) -> None:
         step, alive = self._step, []
@@ -226,6 +241,8 @@ class Workload:
             if job.uid and job.job_class is not JobClass.TERMINATING:
                 step.move_job(job, JobClass.TERMINATING, "Stopping")
                 alive.append(known(job))
+                if self.courier:
+                    self.courier.on_end(job, is_alive=True)
             elif not job.uid and not self.progress.creating:
                 step.move_job(job, JobClass.STOPPED, "NeverCreated")
         for start in range(0, len(alive), BATCH * 4):

@@ -14,6 +14,7 @@ from workflows_app.core.language.conversion import Converter, Use
 from workflows_app.core.language.drafts import drafted, references_in
 from workflows_app.core.language.graph import only_through_use
 from workflows_app.core.language.libraries import Libraries, Library
+from workflows_app.core.language.mounts import mounting_their_own
 from workflows_app.core.language.scopes import LOOP_NAMES
 from workflows_app.core.language.source.nodes import ListNode, MapNode, Node, ScalarNode
 from workflows_app.core.language.source.shapes import field_shapes
@@ -218,7 +219,7 @@ class Expansion:
                 }
             )
             copies.append(self._with_fields_of(instance.site, copy) if name == instance.top else copy)
-        return copies
+        return mounting_their_own(copies, instance.step)
 
     def _with_fields_of(self, site: MapNode, copy: MapNode) -> MapNode:
         """The use's own fields win, but it cannot take away a condition or a check."""

@@ -13,6 +13,7 @@ from workflows_app.core.language.declarations import read_declarations
 from workflows_app.core.language.graph import Graph, Link, Vertex
 from workflows_app.core.language.includes import Includer
 from workflows_app.core.language.manifests import check_identities
+from workflows_app.core.language.mounts import resolve_mounts
 from workflows_app.core.language.scopes import LOOP_NAMES, RUN_NAMES, Results, Scopes
 from workflows_app.core.language.source.nodes import MapNode, Node
 from workflows_app.core.language.source.problems import Report
@@ -70,6 +71,10 @@ class Steps:
         inherited, inputs = graph.inherited_names(), graph.inputs_in_scope()
         # A template that nothing uses yet may be meant for any of the loops.
         any_loop = LOOP_NAMES.union(*(step.vertex.binds for step in self._steps))
+        running = [step for step in self._steps if str(step.source.get("name")) in inherited]
+        # What a stored workflow keeps is not known until a server has expanded its use.
+        if len(self._steps) == len(self.sources):
+            resolve_mounts([(step.vertex.node, step.source) for step in running], self._report)
         for step in self._steps:
             name = str(step.source.get("name"))
             names, known = inherited.get(name, any_loop), inputs.get(name, frozenset())

@@ -20,6 +20,7 @@ class Lane(StrEnum):
     OBSERVE = "observe"  # changes nothing, so nothing waits for it
     WIND_DOWN = "wind-down"
     URGENT = "urgent"  # winds down on threads of its own, ahead of all else
+    TRAILING = "trailing"  # goes on after its step has finished: only deletions wait for it
 
 
 class Effect(Stored, stored_as=""):
@@ -117,6 +118,7 @@ class Look(EngineEffect, stored_as="Look"):
 
     lane = Lane.OBSERVE
     objects: list[Known]
+    with_pods: bool = False
 
 
 class Survey(Effect, stored_as="Survey"):
@@ -139,6 +141,7 @@ class Collect(Effect, stored_as="Collect"):
 
     lane = Lane.WIND_DOWN
     objects: list[Known]
+    artifacts: list[str] = Field(default_factory=list)  # the names of those whose text it gives too
 
 
 class Revert(Effect, stored_as="Revert"):

@@ -36,6 +36,12 @@ class _Steps(Mapping[str, Json]):
         self._children_of = workspace.plan.children_of
 
     def __getitem__(self, template: str) -> Json:
+        if instances := self.nearest(template):
+            return self._describe(instances)
+        raise KeyError(template)
+
+    def nearest(self, template: str) -> list[NodeState]:
+        """The latest comes last."""
         other_iterations = ""
         for number in [*self._viewer.lineage, None]:
             ancestor = self._workspace.node(number) if number else None
@@ -46,8 +52,14 @@ class _Steps(Mapping[str, Json]):
                 template, ancestor.path if ancestor else "", other_iterations
             )
             if instances := [node for node in found if self._counts(node)]:
-                return self._describe(instances)
-        raise KeyError(template)
+                return instances
+        return []
+
+    def in_plan_order(self, instances: list[NodeState]) -> list[NodeState]:
+        return sorted(
+            (node for node in instances if self._children_of(node) != "items"),
+            key=lambda node: node.lineage[::-1],
+        )
 
     def _counts(self, node: NodeState) -> bool:
         if self._children_of(node) in WRAPPING and node.phase is not Phase.SKIPPED:
@@ -62,17 +74,19 @@ class _Steps(Mapping[str, Json]):
         def describe(node: NodeState) -> Json:
             return {**own_results(node, self._workspace.now), "items": node.items}
 
-        in_plan_order = sorted(
-            (node for node in instances if self._children_of(node) != "items"),
-            key=lambda node: node.lineage[::-1],
-        )
-        return {**describe(instances[-1]), "instances": [describe(node) for node in in_plan_order]}
+        return {**describe(instances[-1]), "instances": list(map(describe, self.in_plan_order(instances)))}
 
     def __iter__(self) -> Iterator[str]:
         raise TypeError("steps are looked up by name")
 
     def __len__(self) -> int:
         return len(self._workspace.plan.templates)
+
+
+def finished_instances(workspace: Workspace, viewer: NodeState, template: str) -> list[NodeState]:
+    """Those of `steps[template].instances`."""
+    steps = _Steps(workspace, viewer)
+    return steps.in_plan_order(steps.nearest(template))
 
 
 def scope_of(workspace: Workspace, node: NodeState) -> dict[str, Any]:

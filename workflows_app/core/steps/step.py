@@ -148,7 +148,7 @@ class Step:
     # The world
 
     def request(self, effect: Effect, tag: str = "", replies: bool = True) -> None:
-        awaited = replies and effect.lane is not Lane.OBSERVE
+        awaited = replies and effect.lane not in (Lane.OBSERVE, Lane.TRAILING)
         self.node.control.awaited += awaited
         request = Request(self.node.number, effect, tag, awaited, replies, self.node.on_exit)
         self.workspace.decision.requests.append(request)

@@ -1,9 +1,12 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from workflows_app.core.artifacts.courier import Courier
+from workflows_app.core.artifacts.fields import WithArtifacts, copying_intents
+from workflows_app.core.artifacts.helpers import with_helpers
 from workflows_app.core.base.records import Stored
 from workflows_app.core.checkers.registry import Conditions
 from workflows_app.core.expressions import (
@@ -59,10 +62,24 @@ def _render_all_but_index(value: Any, scope: Mapping[str, Any]) -> Any:
     return escape(render(value, scope))
 
 
-class Group(ManyJobs):
+class Group(ManyJobs, WithArtifacts):
     """Runs many copies of one job."""
 
     group: GroupBody
+
+    @model_validator(mode="after")
+    def _can_have_its_artifacts(self) -> Self:
+        if self.artifacts or self.mount_artifacts:
+            body, kind = self.group, f"{self.group.job['apiVersion']} {self.group.job['kind']}"
+            if kind not in ("v1 Pod", "batch/v1 Job"):
+                raise ValueError(f"artifacts need a group of Pods or Jobs, not of {kind}")
+            if self.artifacts and kind != "v1 Pod" and (body.success_when or body.failure_when):
+                raise ValueError("a Job with artifacts cannot have successWhen or failureWhen; use a Pod")
+            self._equipped(body.job)
+        return self
+
+    def _equipped(self, job: Json) -> Json:
+        return with_helpers(job, self.artifacts, self.mount_artifacts)
 
     @classmethod
     def render_source(cls, source: Json, scope: Mapping[str, Any]) -> Json:
@@ -79,10 +96,11 @@ class Group(ManyJobs):
     def foreseen_effects(self, namespace: str) -> Iterator[Effect]:
         job = self.group.job
         if not has_placeholders([job["apiVersion"], job["kind"], dig(job, "metadata", "namespace")]):
-            with suppress(ExpressionError, StepError):
+            with suppress(ExpressionError, StepError, ValueError):
                 job = as_job(
                     with_text_where_expected(render(job, {"index": 0})), job_name(self.name, "new", 0)
                 )
+                job = self._equipped(job)
             yield ApplyObjects(manifests=[job], namespace=namespace, as_jobs=True)
 
     @classmethod
@@ -92,12 +110,13 @@ class Group(ManyJobs):
             yield Intent("create", kind[0], kind[1], namespace, requests=OWNING, detail="one for each job")
         else:
             yield Intent("create", "", "jobs", namespace, detail="of a kind that is filled in when it starts")
+        yield from copying_intents(source, namespace)
 
     def manifests(self, namespace: str, label: str) -> list[Json]:
-        return [self.group.job]
+        return [self._equipped(self.group.job)]
 
     def job_set(self, step: Step) -> JobSet:
-        return JobSet(step, self.metrics, self.group)
+        return JobSet(step, self.metrics, self.group, Courier.of(step, self, has_many_jobs=True))
 
     def _ref(self, step: Step, index: int) -> ObjectRef:
         job = self.group.job
@@ -108,10 +127,16 @@ class Group(ManyJobs):
     def _launch(self, step: Step, index: int) -> None:
         ref = self._ref(step, index)
         manifest = with_text_where_expected(render(self.group.job, {**step.scope, "index": index}))
+        try:
+            manifest = self._equipped(manifest)
+        except ValueError as error:
+            raise StepError("InvalidTemplate", str(error)) from error
         self.job_set(step).launch(ref, as_job(manifest, ref.name))
 
     def start(self, step: Step) -> None:
         count = self.group.count
+        if courier := self.job_set(step).courier:
+            courier.find_sources()
         self.job_set(step).enlist(count, (self._ref(step, index) for index in range(count)))
         self._follow(step)
 

@@ -3,9 +3,12 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from workflows_app.core.artifacts.courier import Courier
+from workflows_app.core.artifacts.fields import WithArtifacts, copying_intents, names_kept_by
+from workflows_app.core.artifacts.helpers import with_helpers
 from workflows_app.core.base.wording import last_line
 from workflows_app.core.checkers.classifier import JobClass
-from workflows_app.core.expressions import holds
+from workflows_app.core.expressions import has_placeholders, holds
 from workflows_app.core.jobs.naming import GRACE_SECONDS
 from workflows_app.core.jobs.workload import Workload
 from workflows_app.core.kube import marks
@@ -18,7 +21,7 @@ from workflows_app.core.schema.fields import Expression, KubernetesJson, Name, S
 from workflows_app.core.schema.intents import OWNING, Intent
 from workflows_app.core.steps.fanout import Fanout
 from workflows_app.core.steps.step import Step
-from workflows_app.core.steps.template import COMMON_NAMES, Nature, Presentation, Reference
+from workflows_app.core.steps.template import COMMON_NAMES, Fields, Nature, Presentation, Reference
 from workflows_app.core.templates.parent import Parent
 
 _SAFETY_POLLS = Backoff.model_construct(cap=30)  # hundreds of Tasks may run for hours
@@ -67,7 +70,7 @@ class Branch(Schema):
     """Over `exitCode` and `stdout`; empty means always."""
 
 
-class Task(Parent):
+class Task(Parent, WithArtifacts):
     """Runs one pod, and then the branches whose expression holds."""
 
     nature = Nature.WORK
@@ -76,6 +79,22 @@ class Task(Parent):
 
     task: TaskBody
     conditional_branches: list[Branch] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _can_have_its_artifacts(self) -> Self:
+        if self.artifacts or self.mount_artifacts:
+            self._pod(ObjectRef("v1", "Pod", "", self.name))
+        return self
+
+    @classmethod
+    def results_of(cls, source: Json) -> Fields:
+        names: Fields = {name: {} for name in names_kept_by(source)}
+        if has_placeholders([*names]):
+            return cls.own_names | {"artifacts": None}
+        return cls.own_names | ({"artifacts": names} if names else {})
+
+    def _pod(self, ref: ObjectRef) -> Json:
+        return with_helpers(self.task.pod(ref), self.artifacts, self.mount_artifacts)
 
     @property
     def poll_backoff(self) -> Backoff:
@@ -86,15 +105,16 @@ class Task(Parent):
         return [(("conditionalBranches", index, "target"), branch.target) for index, branch in branches]
 
     def foreseen_effects(self, namespace: str) -> Iterator[Effect]:
-        pod = self.task.pod(ObjectRef("v1", "Pod", namespace, self.name))
+        pod = self._pod(ObjectRef("v1", "Pod", namespace, self.name))
         yield ApplyObjects(manifests=[pod], namespace=namespace, as_jobs=True)
 
     @classmethod
     def intents_as_written(cls, source: Json, namespace: str) -> Iterator[Intent]:
         yield Intent("create", "v1", "Pod", namespace, requests=OWNING)
+        yield from copying_intents(source, namespace)
 
     def manifests(self, namespace: str, label: str) -> list[Json]:
-        return [self.task.pod(self._pod_ref(namespace, label))]
+        return [self._pod(self._pod_ref(namespace, label))]
 
     def fanout(self, step: Step) -> Fanout:
         return Fanout(step, self.continue_on_failure)
@@ -106,15 +126,19 @@ class Task(Parent):
         return self._pod_ref(step.namespace, step.label)
 
     def _workload(self, step: Step) -> Workload:
+        courier = Courier.of(step, self)
+        is_read = step.plan.reads_stdout or bool(courier and courier.read)
         return Workload(
-            step, awaits_output=lambda job: step.plan.reads_stdout or job.job_class is JobClass.FAILED
+            step, awaits_output=lambda job: is_read or job.job_class is JobClass.FAILED, courier=courier
         )
 
     def start(self, step: Step) -> None:
-        ref = self._ref(step)
+        ref, workload = self._ref(step), self._workload(step)
+        if workload.courier:
+            workload.courier.find_sources()
         step.add_job(ref)
         step.watch(Interest.in_object(ref))
-        self._workload(step).create([self.task.pod(ref)])
+        workload.create([self._pod(ref)])
         step.report("ExactlyOneJobIsPending", f"Creating pod {ref.name}.")
 
     def on_sighting(self, step: Step, sighting: Sighting) -> None:
@@ -126,7 +150,10 @@ class Task(Parent):
         self._follow(step)
 
     def on_outcome(self, step: Step, outcome: Outcome) -> None:
-        self._workload(step).on_outcome(outcome)
+        workload = self._workload(step)
+        workload.on_outcome(outcome)
+        if outcome.is_of(Collect) and workload.courier:
+            step.node.results |= workload.courier.results_in(outcome.result)
         if outcome.is_of(Collect) and "stdout" in outcome.result:
             step.node.results["stdout"] = outcome.result["stdout"]
         self._follow(step)

@@ -1,5 +1,6 @@
 """Drops old runs, but none whose record somebody may still need in order to clean up."""
 
+import logging
 from contextlib import suppress
 
 from django.db.models import Exists, OuterRef, QuerySet
@@ -9,8 +10,10 @@ from workflows_app.core.model.state import CleanupState
 from workflows_app.models import UNSETTLED, Change, Delivery, ManagedResource, Revision, Run, Settlement
 from workflows_app.services.process import shutdown
 from workflows_app.services.runs import control
+from workflows_app.services.store.refusals import StoreFailed
 from workflows_app.services.store.transactions import writing
 
+log = logging.getLogger(__name__)
 _DELIVERIES_SECONDS = 7 * 24 * 3600
 _UNFINISHED = (*UNSETTLED, Settlement.ABANDONED)
 
@@ -58,5 +61,8 @@ def drop_old(now: float) -> None:
         with writing():
             # The revision that was used last stays the workflow's head.
             Revision.objects.filter(pk=revision_id, stored_at__lt=created_at).update(stored_at=created_at)
-        with suppress(Run.DoesNotExist):
-            control.delete(run_id)
+        try:
+            with suppress(Run.DoesNotExist):
+                control.delete(run_id)
+        except StoreFailed as error:
+            log.warning("the run %s stays for now: %s", run_id, error)

@@ -6,6 +6,7 @@ from workflows_app.core.faults.watchdog import Watchdog
 from workflows_app.core.model.effects import AwaitRecovery, Clean, Collect, Lane, Prune, Revert
 from workflows_app.core.model.state import RUN_ITSELF, Stage
 from workflows_app.models import UNSETTLED, Change, EffectRow, ManagedResource, Run, Settlement
+from workflows_app.services.artifacts.reading import being_copied
 from workflows_app.services.faults.watchdog import posting
 from workflows_app.services.handlers.context import Context
 from workflows_app.services.handlers.endings import Again, EffectFailed
@@ -73,7 +74,7 @@ def _others_are_under_way(context: Context) -> bool:
         ).delete()
     return (
         others.exclude(pk=context.row.pk)
-        .exclude(lane=Lane.OBSERVE)
+        .exclude(lane__in=(Lane.OBSERVE, Lane.TRAILING))
         .filter(claimed_until__isnull=False)
         .exists()
     )
@@ -96,6 +97,9 @@ def clean(context: Context, effect: Clean) -> None:
     undo.revert(context, changes)
     if changes.filter(outcome=Settlement.PENDING).exists():
         raise Again(_SOON)
+    # Only now, so that no copy holds up an undo.
+    if being_copied(context.run).filter(node_path__startswith=path).exists():
+        raise _again(context)
     if effect.keep_objects:
         cleanup.hold(context, list(entries))
         namespace_renewal.renew(context.cluster, entries, beyond=context.plan.spec.keep_on_failure or 0)
@@ -122,6 +126,8 @@ def await_recovery(context: Context, effect: AwaitRecovery) -> None:
 
 @performs(Prune)
 def prune(context: Context, effect: Prune) -> None:
+    if being_copied(context.run).filter(node_path__startswith=effect.under).exists():
+        raise _again(context)
     entries = ManagedResource.objects.filter(
         tracker__run=context.run,
         node_path__startswith=effect.under,

@@ -17,7 +17,7 @@ from workflows_app.services.handlers import pod_security
 from workflows_app.services.handlers.context import Context
 from workflows_app.services.handlers.endings import Again, EffectFailed
 from workflows_app.services.handlers.registry import performs
-from workflows_app.services.keeper import namespace_renewal
+from workflows_app.services.keeper import evidence, namespace_renewal
 from workflows_app.services.keeper.apply import Dispatch
 from workflows_app.services.keeper.causes import Causes
 
@@ -84,6 +84,8 @@ def look(context: Context, effect: Look) -> None:
             if not any(isinstance(signal, Delay) for signal in context.signals):
                 context.signals.append(Delay(message=f"Waiting for the cluster: {live}"))
         elif live and live["metadata"]["uid"] == wanted.uid:
+            if effect.with_pods and not is_pod(live):
+                context.signals += [Sighting(object=pod) for pod in evidence.pods_of(context.cluster, live)]
             context.signals.append(Sighting(object=causes.added_to(described(context.cluster, live))))
         else:
             context.signals.append(Sighting(object=wanted.stub(), deleted=True))

@@ -14,6 +14,7 @@ from workflows_app.cluster.concurrency import attempt_each
 from workflows_app.cluster.errors import ClusterError, Unavailable
 from workflows_app.cluster.logs import LogPart, Place, read_log_after
 from workflows_app.config.limits import LIMITS
+from workflows_app.core.artifacts.helpers import HELPERS
 from workflows_app.core.checkers.pods import container_statuses
 from workflows_app.core.kube.objects import Json, dig
 from workflows_app.models import Log, ManagedResource, Node, Run
@@ -67,7 +68,7 @@ def _containers(entry: ManagedResource, pod: Json) -> Iterator[tuple[Key, _Sourc
     metadata = pod["metadata"]
     for status in container_statuses(pod):
         waits = "waiting" in (status.get("state") or {"waiting": {}})
-        if not waits or dig(status, "lastState", "terminated"):
+        if status["name"] not in HELPERS and (not waits or dig(status, "lastState", "terminated")):
             identity = _digest(metadata["uid"], status["name"], status.get("restartCount"))
             key = (entry.node, metadata["name"], status["name"], metadata["namespace"])
             yield key, _Source(identity, previous=waits)

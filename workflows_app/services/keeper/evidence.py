@@ -10,6 +10,7 @@ from workflows_app.cluster.excerpt import Excerpt
 from workflows_app.cluster.logs import read_log
 from workflows_app.cluster.read import list_objects
 from workflows_app.config.limits import LIMITS
+from workflows_app.core.artifacts.helpers import HELPERS
 from workflows_app.core.checkers import pods
 from workflows_app.core.checkers.classifier import is_pod
 from workflows_app.core.kube import marks
@@ -48,7 +49,7 @@ def read_logs(cluster: Cluster, pod: Json) -> dict[str, bytes]:
     for status in pods.container_statuses(pod):
         crashed = bool(dig(status, "lastState", "terminated"))
         is_waiting = "waiting" in (status.get("state") or {"waiting": {}})
-        if is_waiting and not crashed:
+        if (is_waiting and not crashed) or status["name"] in HELPERS:
             continue
         try:
             logs[status["name"]] = read_log(

@@ -13,6 +13,7 @@ from workflows_app.core.expressions import ExpressionError
 from workflows_app.core.kube.objects import Json, ObjectRef
 from workflows_app.core.schema.workflow import Definition
 from workflows_app.core.steps.template import Template
+from workflows_app.services.artifacts import store
 from workflows_app.services.faults.availability import NO_CONTAINERS
 from workflows_app.services.planning.grants import missing_rules
 from workflows_app.services.planning.requirements import Requirements
@@ -37,6 +38,12 @@ def _objections(driver: Driver, plan: Plan, template: Template, namespace: str) 
     if template.needs_containers() and driver.simulated:
         yield NO_CONTAINERS
     yield from template.obstacles(plan.spec, namespace)
+
+
+def _about_artifacts(requirements: Requirements) -> list[str]:
+    keepers = [stop.name for stop in requirements.stops if stop.source.get("artifacts")]
+    obstacle = keepers and (NO_CONTAINERS if requirements.driver.simulated else store.obstacle())
+    return [f"{keepers[0]} keeps artifacts: {obstacle}"] if obstacle else []
 
 
 def _creates(templates: list[Template], namespace: str) -> bool:
@@ -67,7 +74,7 @@ def objections(driver: Driver, plan: Plan, namespace: str, home: str) -> tuple[l
         exists = get(driver.cluster, ObjectRef("v1", "Namespace", "", namespace))
         if not (exists or plan.spec.ephemeral_namespace or _creates(templates, namespace)):
             found.append(f"The namespace {namespace} does not exist: create it, or set ephemeralNamespace.")
-    return [*found, *requirements.objections()], missing_rules(requirements)
+    return [*found, *_about_artifacts(requirements), *requirements.objections()], missing_rules(requirements)
 
 
 def check(driver: Driver, plan: Plan, namespace: str, home: str) -> None:

@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from workflows_app.core.base.wording import SIMULATED
 from workflows_app.core.kube.objects import Json
 from workflows_app.core.results.amounts import amount
+from workflows_app.core.results.artifacts import state_of
 from workflows_app.core.results.load_table import HEADINGS, cells_of
 from workflows_app.core.results.outline import Line, step_label
 from workflows_app.models import UNSETTLED, Readiness, Run, Settlement
@@ -48,6 +49,10 @@ def _steps(record: Record) -> Iterator[Case]:
         name = step_label(node["template"], line.items, seen[node["template"], line.items])
         output = [f"{key} = {amount(each['value'], each['unit'])}" for key, each in node["metrics"].items()]
         output += [f"{each['label']}: {each['value']}" for each in node.get("details", [])]
+        output += [
+            f"Artifact {place}: {state_of(file)}"
+            for place, file in record.artifacts.get(node["id"], [])[:100]
+        ]
         output += filter(None, [record.logs_of_failed.get(node["id"])])
         message = explanation(node) or node["phase"]
         if tolerated and node["phase"] == "Failed":

@@ -19,6 +19,7 @@ from workflows_app.core.base.moments import parse_moment
 from workflows_app.core.base.wording import SIMULATED
 from workflows_app.core.kube.objects import Json
 from workflows_app.core.results.amounts import amount, converted, percent
+from workflows_app.core.results.artifacts import state_of, summary
 from workflows_app.core.results.outline import Line, name_among_siblings
 from workflows_app.models import Run
 from workflows_app.services.reports import load_charts
@@ -159,6 +160,16 @@ def _metrics(record: Record) -> Json:
     return {"metrics": shown, "metrics_left_out": left_out, "baseline": record.baseline}
 
 
+def _artifacts(record: Record) -> Json:
+    files = [
+        {**file, "place": place, "state": state_of(file)}
+        for places in record.artifacts.values()
+        for place, file in places
+    ]
+    shown, left_out = _cut(files, lambda file: bool(file["problem"]))
+    return {"artifacts": shown, "artifacts_left_out": left_out, "artifacts_summary": summary(files)}
+
+
 def _receipt(record: Record) -> Json:
     entries = record.receipt["entries"]
     shown, left_out = _cut(entries, lambda entry: entry["outcome"] not in ("deleted", "restored"))
@@ -188,6 +199,7 @@ def page_of(stored: Run) -> str:
         ],
         **_timeline(record),
         **_metrics(record),
+        **_artifacts(record),
         **_receipt(record),
     }
     template = Engine(dirs=[str(_FOLDER)]).get_template("page.html")

@@ -10,9 +10,11 @@ from django.db.models.functions import Right
 from workflows_app.core.base.moments import parse_moment
 from workflows_app.core.kube.objects import Json
 from workflows_app.core.load.feed import without_figures
+from workflows_app.core.results.artifacts import located
 from workflows_app.core.results.comparison import Baseline, Finding, Reading, Subject, readings
 from workflows_app.core.results.outline import Line, outline
-from workflows_app.models import Run
+from workflows_app.models import ArtifactFile, Run
+from workflows_app.services.artifacts.reading import ArtifactView
 from workflows_app.services.store.receipt import receipt_of
 from workflows_app.services.store.representations import show_run
 
@@ -46,6 +48,16 @@ class Record:
     @cached_property
     def receipt(self) -> Json:
         return receipt_of(self.stored)
+
+    @cached_property
+    def artifacts(self) -> dict[int, list[tuple[str, Json]]]:
+        """By node, each with its place in a download."""
+        by_node = defaultdict(list)
+        for place, file in located(
+            map(ArtifactView.show, ArtifactFile.objects.filter(run=self.stored).order_by("node", "pk"))
+        ):
+            by_node[file["node"]].append((place, file))
+        return dict(by_node)
 
     @cached_property
     def lines(self) -> list[Line]:

@@ -10,7 +10,8 @@ from django.db.models import Q
 from workflows_app.core.model.signals import Answer
 from workflows_app.core.model.state import Abort, AbortSource, Stage
 from workflows_app.core.templates.approval import AWAITING_APPROVAL
-from workflows_app.models import DeletedRun, Presence, Run
+from workflows_app.models import ArtifactFile, DeletedRun, Presence, Run
+from workflows_app.services.artifacts import store
 from workflows_app.services.process import live
 from workflows_app.services.process.driver import Driver
 from workflows_app.services.store import events, inbox
@@ -72,6 +73,9 @@ def answer(run_id: UUID, number: int, by: str, approved: bool, comment: str = ""
 
 
 def delete(run_id: UUID) -> None:
+    # First, so that a store that fails leaves the run, by which its files are found again.
+    if ArtifactFile.objects.filter(run=run_id, run__active=False).exists():
+        store.delete_all(run_id)
     with writing_run(run_id) as run:
         if run.active:
             why = "holds objects in the cluster" if run.finished_at else "has not finished"

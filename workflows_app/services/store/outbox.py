@@ -47,7 +47,7 @@ def _store(run: Run, requests: list[Request], paths: dict[int, str]) -> None:
         for request in requests
     )
     lanes = Counter(request.effect.lane for request in requests)
-    for lane in (Lane.URGENT, Lane.FORWARD, Lane.OBSERVE, Lane.WIND_DOWN):
+    for lane in (Lane.URGENT, Lane.FORWARD, Lane.OBSERVE, Lane.WIND_DOWN, Lane.TRAILING):
         for turn in range(min(lanes[lane], ENGINE.EFFECTS_PER_RUN)):
             send = partial(broker.send_perform, run.id, lane)
             if lane is Lane.WIND_DOWN and lanes[Lane.FORWARD]:

@@ -23,6 +23,10 @@ class CannotRunHere(Refusal):
     """The file is valid, but this release or this cluster cannot run it."""
 
 
+class StoreFailed(Refusal):
+    """The place where artifacts are kept cannot be used."""
+
+
 class NotAllowed(Refusal):
     """The one who asked lacks the role for it."""
 

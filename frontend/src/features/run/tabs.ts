@@ -1,3 +1,4 @@
+import { ArtifactsTab } from "./artifacts/Artifacts";
 import { Graph } from "./graph/Graph";
 import { HistoryTab } from "./history/HistoryTab";
 import { JobsTab } from "./jobs/JobsTab";
@@ -10,6 +11,7 @@ export const TABS = [
   { name: "graph", title: "Graph", Content: Graph },
   { name: "jobs", title: "Jobs", Content: JobsTab },
   { name: "logs", title: "Logs", Content: RunLogs },
+  { name: "artifacts", title: "Artifacts", Content: ArtifactsTab },
   { name: "receipt", title: "Receipt", Content: ReceiptTab },
   { name: "history", title: "History", Content: HistoryTab },
 ] as const;

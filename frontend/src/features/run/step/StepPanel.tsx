@@ -13,6 +13,7 @@ import { JobBar, totalJobs } from "@/shared/ui/JobBar";
 import { Notice } from "@/shared/ui/Notice";
 import { PHASE_LOOKS } from "@/shared/ui/phases";
 import { PhaseStatus } from "@/shared/ui/Status";
+import { StepArtifacts } from "../artifacts/Artifacts";
 import { Logs } from "../logs/Logs";
 import type { RunView } from "../view";
 import { ClusterEvents } from "./ClusterEvents";
@@ -108,6 +109,7 @@ export function StepPanel({ step, view }: { step: Step; view: RunView }) {
         {(needed) => linkTo(needed, needed.template)}
       </ListSection>
       <StepResults step={step} view={view} />
+      {hasJobs && !type.children && <StepArtifacts run={view.run} step={step} />}
       {!isWrapper && !view.run.mirrored && <Manifest run={view.run} step={step} type={type} />}
       {hasObjects && (
         <Section title="Logs">

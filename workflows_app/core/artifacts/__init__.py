@@ -1,0 +1,1 @@
+"""Files that outlast a job's pod, and that later steps mount."""

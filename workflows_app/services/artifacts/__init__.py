@@ -1,0 +1,1 @@
+"""Copying artifacts between pods and the store, and reading them."""
