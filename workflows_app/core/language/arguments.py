@@ -6,15 +6,18 @@ from functools import cached_property
 from typing import Any
 
 from workflows_app.core.base.wording import closest, did_you_mean
-from workflows_app.core.expressions.placeholders import parts_of
+from workflows_app.core.expressions.placeholders import has_placeholders, parts_of
 from workflows_app.core.kube.objects import Json
 from workflows_app.core.language.conversion import Converter
 from workflows_app.core.language.declarations import read_declarations, shape_of, type_of
 from workflows_app.core.language.parameters import checked_value
+from workflows_app.core.language.scopes import PLACEHOLDER_IN_FIXED_FIELD
 from workflows_app.core.language.source.nodes import MapNode, Node
 from workflows_app.core.language.source.problems import Report
 from workflows_app.core.language.validation import validate
 from workflows_app.core.schema.workflow import Input, Parameter
+
+_BYTES_OF_A_VALUE = 30
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,16 @@ class Argument:
     @cached_property
     def expression(self) -> str:
         return _expression_for(self.value)
+
+    @cached_property
+    def size(self) -> int:
+        """What each reading of it is charged. Many small values are slow to copy, so each costs extra."""
+        return len(self.expression) + _BYTES_OF_A_VALUE * _values_in(self.value)
+
+
+def _values_in(value: Any) -> int:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return 1 + sum(map(_values_in, inner))
 
 
 def quoted_for_cel(text: str) -> str:
@@ -83,6 +96,9 @@ def declared(
             report.add(node, "must be a mapping with a name")
             continue
         validate(model, fields, node, report)
+        for key in ("name", "type", "enum"):
+            if has_placeholders(fields.get(key)):
+                report.add(node.nearest([key]), PLACEHOLDER_IN_FIXED_FIELD)
         # In the workflow that uses it, nothing would mask a secret default.
         default = None if fields.get("secret") else node.get("default")
         found[str(fields.get("name"))] = Declaration(fields, type_of(node, model), default)

@@ -74,7 +74,7 @@ class _Instance:
             )
             self.libraries.report.add(node, f"{lack} {name!r:.80}{did_you_mean(name, known)}")
         elif argument := known[name]:
-            self.charge(len(argument.expression))
+            self.charge(argument.size)
             return argument
         else:
             first = next(each for each in self.trail if each.params is self.params)
@@ -188,6 +188,8 @@ class Expansion:
             assert instance.params is not None
             instance.params[name] = declaration.argument(node, report) if node else None
         for position, (name, declaration) in enumerate(inputs.items()):
+            if report.count > told:
+                return
             # A default may read the inputs before it.
             path = ("inputs", position, "default")
             uses = [use for use in top.uses if use.path[:3] == path]

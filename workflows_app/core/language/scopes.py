@@ -23,6 +23,9 @@ _NAMES_OF_A_PROBE = {
 # The engine needs these before it renders a template, or never renders them.
 FIXED_FIELDS = {"name", "templateType", "children", "dag", "as", "background", "system", "entry", "onExit"}
 FIXED_FIELDS |= {"inputs", "use"}
+PLACEHOLDER_IN_FIXED_FIELD = (
+    "${{ }} cannot be used here: this field shapes the workflow, and must be known before the run"
+)
 _EXPRESSION_FIELDS = {"when", "outputs", "expect", "conditionalBranches"}
 
 
@@ -145,7 +148,7 @@ def _why_no_placeholder(path: Path) -> str | None:
         or path == ("schedule", "template")
         or path[::2] == ("conditionalBranches", "target")
     ):
-        return "${{ }} cannot be used here: this field shapes the workflow, and must be known before the run"
+        return PLACEHOLDER_IN_FIXED_FIELD
     if path[0] in _EXPRESSION_FIELDS or path == ("forEach",):
         return (
             "${{ }} cannot be used inside an expression or for a set of them; write names bare: params.limit"
