@@ -117,6 +117,13 @@ def test_an_applications_step_leaves_out_workflows_and_experiments(write):
     write({"app/a.yaml": config_map("a"), "app/kill.yaml": KILL, "app/run.yaml": workflow(TASK)})
 
     assert names_in(apply_step("app")) == names_in(apply_step("app/a.yaml")) == ["a"]
+    wrapper = {
+        "apiVersion": "workload.codeflare.dev/v1beta2",
+        "kind": "AppWrapper",
+        "metadata": {"name": "b"},
+    }
+    write({"app/b.yaml": wrapper})
+    assert names_in(apply_step("app")) == ["a", "b"]
     assert refusal("app/run.yaml", apply_step) == "app/run.yaml: it holds no objects to apply"
     assert refusal("nowhere", apply_step) == "nowhere: cannot read the file: No such file or directory"
 

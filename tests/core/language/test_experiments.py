@@ -89,6 +89,10 @@ def test_only_an_experiment_that_nothing_ends_lasts_as_long_as_a_run_may_and_say
         ([kill("a"), kill("a")], "f.yaml:3:84: metadata.name: PodChaos a is also at f.yaml:1"),
         ([kill("a"), partition("b", duration="x")], "f.yaml:3:"),
         ([kill("a"), chaos("Workflow", "b")], "a spec without entry and templates"),
+        (
+            [chaos("Workflow", "b", entry="", templates=[{"name": "a", "templateType": "Suspend"}])],
+            "'entry' is required",
+        ),
         ([kill("a"), workflow(TASK)], "only one workflow"),
         (
             [ARGO.format("generateName")],

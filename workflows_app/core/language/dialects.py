@@ -25,7 +25,7 @@ def assemble(objects: list[MapNode], report: Report) -> Assembly:
     # Beside a workflow, an AppWrapper is an object like any other, for a cluster that runs MCAD.
     runnable = runnable or [document for document in objects if mcad.is_mcad(document)]
     if not runnable:
-        return Assembly(_applying(objects), foreign=True, borrows_name=True)
+        return as_objects(objects, report)
     are_experiments = all(map(_is_chaos_mesh, runnable))
     for surplus in [] if are_experiments else runnable[1:]:
         first = f"the {runnable[0].text_at('kind')} on line {runnable[0].line}"
@@ -43,6 +43,10 @@ def assemble(objects: list[MapNode], report: Report) -> Assembly:
     workflow = workflow.without(*(key for key in workflow.values if key.startswith("x-")))
     borrows_name = len(runnable) > 1 or runnable[0].text_at("kind") != "Workflow"
     return Assembly(workflow, foreign, borrows_name)
+
+
+def as_objects(objects: list[MapNode], report: Report) -> Assembly:
+    return Assembly(_applying(objects), foreign=True, borrows_name=True)
 
 
 def is_runnable(document: MapNode) -> bool:

@@ -11,7 +11,7 @@ from workflows_app.core.expressions import has_placeholders
 from workflows_app.core.kube.objects import Json
 from workflows_app.core.language.conversion import Converter
 from workflows_app.core.language.declarations import read_declarations
-from workflows_app.core.language.dialects import assemble, is_ours, is_runnable
+from workflows_app.core.language.dialects import Assembly, as_objects, assemble, is_ours, is_runnable
 from workflows_app.core.language.envelope import API_VERSION, BORROWED_NAME, Envelope
 from workflows_app.core.language.folders import NO_MANIFESTS, IsFolder
 from workflows_app.core.language.graph import Link
@@ -66,7 +66,7 @@ def load_manifests(path: str, sources: Sources, limits: Limits) -> Json:
     with _reading(path, sources, limits) as (objects, allowance, report):
         objects = [each for each in objects if not is_runnable(each)]
         _require(objects, report, Problem(path, 0, 0, "", "it holds no objects to apply"))
-        step: Json = _define(objects, allowance, report, None).spec["templates"][0]
+        step: Json = _define(objects, allowance, report, None, assembler=as_objects).spec["templates"][0]
         return step
 
 
@@ -108,6 +108,7 @@ def _define(
     report: Report,
     files: FileReader | None,
     stored: Stored | None = None,
+    assembler: Callable[[list[MapNode], Report], Assembly] = assemble,
 ) -> Definition:
     attached = {
         name: each
@@ -115,7 +116,7 @@ def _define(
         if (name := each.text_at("metadata", "annotations", ATTACHED_AS))
     }
     objects = [each for each in objects if each not in attached.values()]
-    assembly = assemble(objects, report)
+    assembly = assembler(objects, report)
     metadata = _read_metadata(assembly.document, report)
     spec, node, templates = {}, assembly.document.get("spec"), assembly.document.items_at("spec", "templates")
     if isinstance(node, MapNode):
@@ -124,12 +125,12 @@ def _define(
             expansion = Expansion(Libraries(files, reader, attached, allowance, report), node)
             templates = [each for written in templates for each in expansion.of(written)]
         is_library = len(objects) == 1 and any(each.items_at("inputs") for each in templates)
-        if not (is_library or node.get("entry") or closest("entry", node.values.keys() - {"entry"})):
-            report.add(node, "the field 'entry' is required")
         steps = Steps(Includer(files, allowance, report), report, foreign=assembly.foreign)
         spec = _read_spec(
             node, templates, steps, Converter(report, foreign=assembly.foreign), report, allowance.limits
         )
+        if not (is_library or "entry" in spec or closest("entry", node.values.keys() - {"entry"})):
+            report.add(node, "the field 'entry' is required")
     else:
         report.add(node or assembly.document, "the field 'spec' is required, and must be a mapping")
     report.raise_if_any()
