@@ -28,6 +28,8 @@ export default () => http.get("http://web/");
 def web():
     mount = {"name": "site", "mountPath": "/etc/nginx/conf.d"}
     nginx = {"name": "nginx", "image": "nginx:1.28", "volumeMounts": [mount]}
+    # With no request it would get next to no CPU beside the generator, and itself be the limit.
+    nginx["resources"] = {"requests": {"cpu": "1"}}
     nginx["readinessProbe"] = {"tcpSocket": {"port": 8080}, "periodSeconds": 1}
     spec = {"containers": [nginx], "volumes": [{"name": "site", "configMap": {"name": "site"}}]}
     pods = {"metadata": {"labels": {"app": "web"}}, "spec": spec}

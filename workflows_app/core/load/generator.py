@@ -17,6 +17,8 @@ PROGRAMS = ("run.sh", "requests.js", "sum.awk", "thin.awk")
 SOURCES = "/load"
 _OWN = "/pullcord"
 _RESOURCES = {"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"cpu": "2", "memory": "1Gi"}}
+# Go spends memory, within that limit, instead of time on collecting garbage.
+_LESS_COLLECTING = {"GOGC": "400", "GOMEMLIMIT": "800MiB"}
 _GRACE_SECONDS = 30  # for a script's teardown
 
 
@@ -105,6 +107,7 @@ class Generator:
         lean = {} if body.script else {"K6_NO_SUMMARY": "true", "K6_NO_THRESHOLDS": "true"}
         values: dict[str, str | FromSecret] = {
             "K6_NO_USAGE_REPORT": "true",
+            **(_LESS_COLLECTING if body.pod.resources is None else {}),
             **lean,
             **body.env,
             **{name: secret for secret, name in self._variables.items()},

@@ -8,6 +8,7 @@ const plan = JSON.parse(open("plan.json"));
 const GROWTH = Math.log(1.02);
 const MOST_LATE_MS = 2000;
 const MOST_UNANSWERED = 10000;
+const MOST_AT_ONCE = 50;
 const MOST_CAUSES = 5;
 const FIRST_ANSWER_MS = 10000;
 // A Service picks a pod for each connection, so with only kept ones most pods would get no request.
@@ -122,11 +123,12 @@ export default async function () {
 
   function tick() {
     const now = Date.now();
-    const isNewSecond = Math.floor(now / 1000) > Math.floor(clock / 1000);
+    const from = Math.floor(clock / 1000);
     let rate = 0;
-    while (clock < now) {
+    // Behind time, it still takes the answers in between, so that their connections are used again.
+    for (const most = unansweredInAll + MOST_AT_ONCE; clock < now && unansweredInAll < most; ) {
       const second = Math.floor(clock / 1000);
-      const until = Math.min(now, (second + 1) * 1000);
+      const until = Math.min(now, (second + 1) * 1000, clock + 2);
       rate = rateAt(((clock + until) / 2 - began) / 1000);
       owed += (rate * (until - clock)) / 1000;
       for (; owed >= 1; owed--) {
@@ -140,9 +142,9 @@ export default async function () {
       }
       clock = until;
     }
-    if (isNewSecond) report(clock);
+    if (Math.floor(clock / 1000) > from) report(clock);
     const untilDue = rate ? ((1 - owed) * 1000) / rate : 10;
-    setTimeout(tick, Math.max(2, Math.min(untilDue, 100, 1000 - (Date.now() % 1000))));
+    setTimeout(tick, clock < now ? 0 : Math.max(2, Math.min(untilDue, 100, 1000 - (Date.now() % 1000))));
   }
   tick();
 }

@@ -3,20 +3,24 @@ BEGIN {
     FS = ","
     top[0] = 0.01 * 1.00995  # halfway to the next bucket
     for (i = 1; i < 1024; i++) top[i] = top[i - 1] * 1.02
+    split("http_reqs, http_req_c http_req_t http_req_s http_req_w http_req_r data_sent, data_recei iteration_ iterations", starts, " ")
+    for (i in starts) unused[starts[i]] = 1
 }
 
-NR == 1 && $1 == "metric_name" { for (i = 1; i <= NF; i++) column[$i] = i; next }
-
+# These lines see most rows, so they split none. A row's value follows its name and 13 digits of time.
+(start = substr($0, 1, 10)) in unused { next }
 # Of a request's rows, the duration comes first, and whether it failed comes last.
-{ metric = substr($0, 1, index($0, ",") - 1) }
-metric == "http_req_duration" { took = $3 + 0; next }
-metric == "http_req_blocked" {
-    sent = sprintf("%.0f", int(($2 - took - $3) / 1000))
+start == "http_req_d" && index($0, "http_req_duration,") == 1 { took = substr($0, 33, 16) + 0; next }
+start == "http_req_f" && index($0, "http_req_failed,") == 1 { if (substr($0, 31, 1) == "1") count_error(); next }
+start == "http_req_b" && index($0, "http_req_blocked,") == 1 {
+    sent = sprintf("%.0f", int((substr($0, 18, 13) - took - substr($0, 32, 16)) / 1000))
     seconds[sent] = 1
     buckets[sent, bucket_of(sprintf("%.4g", took))]++
     next
 }
-metric == "http_req_failed" { if ($3 + 0) count_error(); next }
+
+NR == 1 && $1 == "metric_name" { for (i = 1; i <= NF; i++) column[$i] = i; next }
+{ metric = substr($0, 1, index($0, ",") - 1) }
 metric == "dropped_iterations" {
     due = sprintf("%.0f", int($2 / 1000))
     seconds[due] = 1

@@ -98,10 +98,11 @@ def _as_read(pod: Json) -> Json:
     return {name: pod["metadata"][name] for name in ("uid", "resourceVersion")}
 
 
-def add(cluster: Cluster, pod: Json, container: Json) -> None:
+def add(cluster: Cluster, pod: Json, container: Json) -> Json:
     if entry_in(pod, container["name"]) is None:
         body = {"metadata": _as_read(pod), "spec": {"ephemeralContainers": [container]}}
-        patch(cluster, ObjectRef.of(pod), body, style="strategic", subresource="ephemeralcontainers")
+        return patch(cluster, ObjectRef.of(pod), body, style="strategic", subresource="ephemeralcontainers")
+    return pod
 
 
 def set_annotation(cluster: Cluster, pod: Json, record: FaultRecord, present: bool) -> Json:

@@ -13,7 +13,7 @@ from workflows_app.core.faults.carriers import OUT_OF_MEMORY, ephemeral_status, 
 from workflows_app.core.faults.evidence import Evidence, counts_in
 from workflows_app.core.faults.image import Tools, pull_advice
 from workflows_app.core.faults.injection import Inject
-from workflows_app.core.faults.records import FaultRecord, Reversal, container_name
+from workflows_app.core.faults.records import FaultRecord, Reversal, carries, container_name
 from workflows_app.core.kube.objects import Json, ObjectRef, dig
 from workflows_app.core.model.effects import Known
 from workflows_app.services.faults.injectors import containers, errands
@@ -62,9 +62,15 @@ def start(
         planned.append((pod, record, container | fields_for(pod)))
 
     def equip(pod: Json, record: FaultRecord, container: Json) -> None:
-        annotated = containers.set_annotation(attempt.cluster, pod, record, present=True)
-        containers.add(attempt.cluster, annotated, container)
+        # In this order, since the kubelet acts on a second change to a pod up to a second late.
+        containers.set_annotation(
+            attempt.cluster, containers.add(attempt.cluster, pod, container), record, True
+        )
 
+    for pod in pods:  # an earlier pass may have stopped between the two
+        entry = containers.entry_in(pod, name)
+        if entry and not carries(pod, attempt.effect.fault_id):
+            planned.append((pod, attempt.record_for(uid_of(pod)), entry))
     attempt.for_each(lambda plan: equip(*plan), planned)
     return pods
 
