@@ -5,7 +5,7 @@ from channels.sessions import CookieMiddleware
 from django.core.asgi import get_asgi_application
 from django.urls import path, re_path
 
-from workflows_app.api.sockets import EventsFeed, RunsFeed
+from workflows_app.api.sockets import EventsFeed, ExplorationFeed, RunsFeed
 from workflows_app.services.process.driver import DRIVER, Driver
 
 
@@ -18,6 +18,7 @@ _fallback: Any = re_path
 SOCKETS = [
     _route("ws/v1/runs", RunsFeed.as_asgi()),
     _route("ws/v1/runs/<str:id>", EventsFeed.as_asgi()),
+    _route("ws/v1/explorations/<str:id>", ExplorationFeed.as_asgi()),
     _fallback(r"", _refuse),
 ]
 

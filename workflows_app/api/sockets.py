@@ -1,4 +1,4 @@
-"""The two WebSockets. The channel layer only wakes them; what they send is read from the database."""
+"""The WebSockets. The channel layer only wakes them; what they send is read from the database."""
 
 import asyncio
 import json
@@ -17,7 +17,9 @@ from workflows_app.api.socket_reads import read, read_together
 from workflows_app.config.server import SERVER
 from workflows_app.core.access.principal import Principal
 from workflows_app.core.kube.objects import Json
-from workflows_app.models import DeletedRun, Run
+from workflows_app.models import DeletedRun, Exploration, Run
+from workflows_app.services.explore import control as explorations
+from workflows_app.services.explore.representations import show_exploration
 from workflows_app.services.process import live
 from workflows_app.services.runs import queries
 from workflows_app.services.store.refusals import Refusal
@@ -97,7 +99,7 @@ class _Feed(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
     async def _follow(self, viewer: Principal, group: str) -> None:
         try:
             code = await self._send_until_the_viewer_changes(viewer, group)
-        except Run.DoesNotExist:
+        except (Run.DoesNotExist, Exploration.DoesNotExist):
             code = GONE
         except Exception as error:
             log.info("a socket is closed: %r", error)
@@ -155,3 +157,20 @@ class EventsFeed(_Feed):
         self._after += len(events)  # they are numbered without gaps
         frames = [f"[{', '.join(events)}]"] if events and self._batched else events
         return frames, len(events) == _EVENTS_PER_READ
+
+
+def _exploration_as_text(exploration_id: UUID) -> str:
+    exploration = Exploration.objects.defer("application", "course").get(pk=exploration_id)
+    return json.dumps({"type": "exploration", "data": show_exploration(exploration)})
+
+
+class ExplorationFeed(_Feed):
+    """The whole of one exploration, at first and whenever it has changed."""
+
+    def open(self, viewer: Principal) -> str:
+        self._id, self._sent = explorations.find(self.scope["url_route"]["kwargs"]["id"], viewer).id, ""
+        return explorations.NEWS
+
+    async def news(self) -> tuple[list[str], bool]:
+        earlier, self._sent = self._sent, await read_together(_exploration_as_text, self._id)
+        return [self._sent] * (self._sent != earlier), False

@@ -5,6 +5,7 @@ from workflows_app.api import (  # noqa: F401  Their endpoints add themselves to
     artifacts,
     charts,
     details,
+    explorations,
     halt,
     inspection,
     keeper,
@@ -35,7 +36,7 @@ urlpatterns = [
     path("signin/oidc", oidc.begin),
     path(oidc.CALLBACK, oidc.finish),
     re_path(
-        r"^(?:runs(?:/[^/]+)?|new|queues|compare|users|tokens|audit|workflows(?:/[^/]+/[^/]+)?)?$",
+        r"^(?:runs(?:/[^/]+)?|explorations(?:/[^/]+)?|new|queues|compare|users|tokens|audit|workflows(?:/[^/]+/[^/]+)?)?$",
         pages.dashboard,
     ),
     re_path(r"", pages.no_such_route),

@@ -1,12 +1,12 @@
 """Commands that steer a run."""
 
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import Annotated
 
 import typer
 
-from workflows_app.cli import describe, options, terminal
-from workflows_app.cli.client import Client, server_url
+from workflows_app.cli import describe, explore, options, terminal
+from workflows_app.cli.client import Client, NotThere, server_url
 from workflows_app.cli.exits import CommandFailed, Exit
 from workflows_app.cli.follow import follow, report
 from workflows_app.cli.rescue import driving_the_undriven
@@ -24,9 +24,15 @@ def abort(
     cleanup_timeout: options.CleanupTimeout = options.CLEANUP_SECONDS,
     output: options.Output = options.Format.TEXT,
 ) -> None:
-    """Stop a run, and wait until the cluster confirms that it has left nothing."""
+    """Stop a run or an exploration, and wait until the cluster confirms that it has left nothing."""
     client = Client.connect()
-    run = client.call("POST", f"runs/{client.run(run_id)['id']}/abort", {"reason": reason, "force": force})
+    try:
+        run = client.run(run_id)
+    except NotThere:
+        with suppress(NotThere):
+            explore.abort(run_id, reason, context, cleanup_timeout, output)
+        raise
+    run = client.call("POST", f"runs/{run['id']}/abort", {"reason": reason, "force": force})
     terminal.warn(f"The abort of run {short_id(run['id'])} is stored.")
     with nullcontext() if server_url() else driving_the_undriven([run["id"]], context):
         code = report(follow(client, run, output, cleanup_timeout, history=False), output)

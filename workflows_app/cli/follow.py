@@ -1,10 +1,11 @@
 """Follows a run to its end, and turns signals into an abort."""
 
+import math
 import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from types import FrameType
 from typing import Protocol
@@ -27,7 +28,7 @@ class Interrupts:
     """The first signal aborts the run, the second cuts `onExit` short, the third stops the waiting."""
 
     def __init__(self, client: Client) -> None:
-        self._client, self._run_id = client, ""
+        self._client, self._route = client, ""
         self.received: list[str] = []
 
     @contextmanager
@@ -41,8 +42,15 @@ class Interrupts:
             for number, handler in earlier.items():
                 signal.signal(number, handler)
 
-    def aim_at(self, run_id: str) -> None:
-        self._run_id = run_id
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        """While a question is asked, Ctrl-C ends the command."""
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        yield
+        signal.signal(signal.SIGINT, self._on_signal)
+
+    def aim_at(self, its_id: str, collection: str = "runs") -> None:
+        self._route = its_id and f"{collection}/{its_id}/abort"
         self._abort_if_asked()
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
@@ -51,7 +59,7 @@ class Interrupts:
 
     def _abort_if_asked(self) -> None:
         # Not in the handler itself, which may have interrupted a transaction.
-        if self._run_id and self.received:
+        if self._route and self.received:
             threading.Thread(target=self._abort, daemon=True).start()
 
     def _abort(self) -> None:
@@ -63,7 +71,7 @@ class Interrupts:
         )
         body = {"reason": self.received[0], "source": "signal", "force": forced}
         with suppress(CommandFailed):
-            _patiently(self._client, "POST", f"runs/{self._run_id}/abort", body)
+            _patiently(self._client, "POST", self._route, body)
 
 
 def _patiently(client: Client, method: str, path: str, body: Json | None = None, **query: str) -> Json:
@@ -147,6 +155,25 @@ def follow(
             if overdue or (interrupts and len(interrupts.received) > 2):
                 break
     return _await_recovery(client, client.whole_run(run["id"]), interrupts)
+
+
+def await_exploration(
+    client: Client,
+    exploration: Json,
+    show: Callable[[Json], None],
+    cleanup_timeout: float,
+    interrupts: Interrupts | None = None,
+) -> Json:
+    """Gives it once it is over, or its cleanup has taken too long."""
+    give_up_at = math.inf
+    while not exploration["finishedAt"] and time.monotonic() < give_up_at:
+        if interrupts and len(interrupts.received) > 2:
+            break
+        if exploration["phase"] == "Terminating":
+            give_up_at = min(give_up_at, time.monotonic() + cleanup_timeout)
+        time.sleep(1)
+        show(exploration := _patiently(client, "GET", f"explorations/{exploration['id']}"))
+    return exploration
 
 
 def report(run: Json, output: Format) -> Exit:

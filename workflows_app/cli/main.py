@@ -16,6 +16,7 @@ from workflows_app.cli import (
     audit,
     compare,
     doctor,
+    explore,
     fault,
     halt,
     keeper,
@@ -67,7 +68,7 @@ def _add_as(command: Callable[..., None], **summaries: str) -> None:
         app.command(name, help=summary)(command)
 
 
-_add(serve.serve, start.run, start.rerun, plan.plan, lint.lint, lint.schema)
+_add(explore.explore, serve.serve, start.run, start.rerun, plan.plan, lint.lint, lint.schema)
 app.command("list")(read.list_runs)
 _add(
     read.get, read.watch, read.logs, artifacts.artifacts, read.receipt, compare.compare, act.abort, halt.halt
@@ -90,6 +91,7 @@ _add_as(
 )
 _add(serve.migrate)
 app.add_typer(fault.app, name="fault")
+app.add_typer(explore.app, name="exploration")
 app.add_typer(users.app, name="user")
 app.add_typer(queues.app, name="queue")
 app.add_typer(workflows.app, name="workflow")

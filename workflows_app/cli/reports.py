@@ -50,13 +50,14 @@ class Reports:
             except OSError as error:
                 raise CommandFailed(_complaint(self.artifacts, error)) from error
 
-    def write(self, client: Client, run_id: str) -> bool:
+    def write(self, client: Client, its_id: str, collection: str = "runs") -> bool:
         """Whether all of them could be written."""
         written = True
         for route, path in self.wanted.items():
             try:
-                Path(path).write_text(client.text(f"runs/{run_id}/{route}"), encoding="utf-8")
+                Path(path).write_text(client.text(f"{collection}/{its_id}/{route}"), encoding="utf-8")
             except OSError as error:
-                terminal.warn(f"{_complaint(path, error)} `pullcord watch` can write it again.")
+                again = "watch" if collection == "runs" else "exploration get"
+                terminal.warn(f"{_complaint(path, error)} `pullcord {again}` can write it again.")
                 written = False
         return artifacts.hand_over(client, run_id, self.artifacts) and written

@@ -3,6 +3,7 @@
 from workflows_app.models.access import AuditEntry, DeletedRun, SignInAttempt, Token, User
 from workflows_app.models.artifacts import ArtifactFile
 from workflows_app.models.automation import CronSchedule, Delivery, DeliveryState
+from workflows_app.models.explorations import Exploration
 from workflows_app.models.faults import FaultTarget, LockClaim, Mirror
 from workflows_app.models.installation import Heartbeat, Installation, Presence
 from workflows_app.models.keeper import (

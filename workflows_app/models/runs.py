@@ -44,6 +44,7 @@ class Run(models.Model):
     # The database's defaults are for the earlier release's processes, during a rolling upgrade.
     warnings = models.JSONField(default=list, db_default=[])
     strict = models.BooleanField(default=False, db_default=False)
+    exploration = models.UUIDField(null=True, db_index=True)
     abort = models.JSONField(null=True)
     paused = models.BooleanField(default=False)
     forced = models.BooleanField(default=False)

@@ -13,6 +13,7 @@ from workflows_app.config.server import SERVER
 from workflows_app.config.webhooks import WEBHOOKS
 from workflows_app.services.automation import deliveries, firing, retention
 from workflows_app.services.engine import poller
+from workflows_app.services.explore import driving
 from workflows_app.services.faults.renewal import renew_faults
 from workflows_app.services.health import reachability
 from workflows_app.services.health.heartbeat import ProcessRole, Pulse
@@ -80,6 +81,7 @@ def _start_those_of_a_server(driver: Driver, stop: Event) -> None:
 def start_those_of_a_worker(driver: Driver, stop: Event) -> Thread:
     """Gives the thread that renews the leases."""
     _repeat("poller", stop, 1, partial(poller.poll, driver), halting.enforce)
+    _repeat("explorations", stop, 0.5, partial(driving.advance_all, driver))
     _repeat("drift check", stop, 1, partial(drift.send_due_checks, driver), after=1)
     _repeat("namespace check", stop, losses.LOOK_SECONDS, partial(losses.report_namespaces, driver), after=1)
     renew = partial(namespace_renewal.renew_those_of_live_runs, driver)

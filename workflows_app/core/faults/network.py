@@ -62,7 +62,9 @@ class Bandwidth(Rate):
 
 
 class NetworkChaos(PodFault):
-    action: Literal["netem", "delay", "loss", "duplicate", "corrupt", "partition", "bandwidth"]
+    action: Literal[
+        "netem", "delay", "loss", "duplicate", "corrupt", "partition", "bandwidth", "refuse", "observe"
+    ]
     direction: Literal["to", "from", "both"] = "to"
     """Seen from the selected pods."""
     target: PodChoice | None = None
@@ -89,6 +91,8 @@ class NetworkChaos(PodFault):
                 raise ValueError(
                     "the action netem needs at least one of delay, loss, duplicate, corrupt and rate"
                 )
-        elif self.action != "partition":
+        elif self.action == "observe" and (self.target or self.external_targets):
+            raise ValueError("the action observe sees all of a pod's connections, so it takes no target")
+        elif self.action not in ("partition", "refuse", "observe"):
             self._require(self.action, self.action)
         return self

@@ -31,6 +31,7 @@ class FaultRecord(Stored, stored_as="FaultRecord"):
     replicas_before: int = 0  # any fault
     layer: int = 0  # higher for a later scale
     restarted_at: str = ""  # of the restart before this one
+    restores: bool = False  # whether that one's annotation is put back
 
     @property
     def key(self) -> str:

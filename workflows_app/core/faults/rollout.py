@@ -16,7 +16,7 @@ def restarted_at(live: Json) -> str:
 
 
 def restarting_patch(live: Json, moment: str) -> Json:
-    template = {"metadata": {"annotations": {RESTARTED_AT: moment}}}
+    template = {"metadata": {"annotations": {RESTARTED_AT: moment or None}}}
     return {
         "metadata": {"resourceVersion": live["metadata"]["resourceVersion"]},
         "spec": {"template": template},

@@ -9,6 +9,7 @@ from workflows_app.core.base.durations import parse_duration
 from workflows_app.core.faults.network import Bandwidth, Correlated, NetworkChaos
 
 ANYWHERE = "any"
+_BLOCKING = ("partition", "refuse")
 _HOST = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9.]{0,252})")
 _DEVICE = re.compile(r"[A-Za-z0-9][-A-Za-z0-9_.]{0,14}")
 
@@ -56,7 +57,7 @@ def _token_bucket(limits: Bandwidth) -> str:
 
 def queueing_discipline(fault: NetworkChaos) -> str:
     """Empty where a firewall rule can do it, which needs less of the kernel."""
-    if fault.action == "partition":
+    if fault.action in _BLOCKING:
         return ""
     if fault.action == "loss" and fault.loss and not (float(fault.loss.correlation or 0) or fault.rate):
         return ""
@@ -115,7 +116,7 @@ def rules_by_pod(fault: NetworkChaos, selected: Addresses, peers: Addresses) -> 
         return rules.setdefault(uid, Rules(device or ""))
 
     def cross(senders: Addresses, receivers: Addresses) -> None:
-        for uid in senders if queues or fault.action == "partition" else ():
+        for uid in senders if queues or fault.action in _BLOCKING else ():
             of(uid).outgoing.update(*receivers.values())
         for uid in () if queues else receivers:
             of(uid).incoming.update(*senders.values())
@@ -143,5 +144,6 @@ def settings(fault: NetworkChaos, rules: Rules) -> dict[str, str]:
         "INCOMING": " ".join(sorted(rules.incoming)),
         "QDISC": queueing_discipline(fault),
         "DELAY": _plain_delay(fault),
+        "REFUSE": "yes" * (fault.action == "refuse"),
         "PROBABILITY": f"{float(fault.loss.loss) / 100:.9f}" if is_loss and fault.loss else "",
     }

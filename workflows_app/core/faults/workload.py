@@ -41,6 +41,8 @@ class WorkloadChaos(IndirectFault):
     """How many of the workloads are drawn."""
     replicas: CountOrPercent | None = None
     """What to scale to: a count, or a percentage of the present count, rounded up."""
+    restore: bool = False
+    """A restart then takes its annotation off the pod template, which rolls the workload out once more."""
 
     @property
     def one_shot(self) -> bool:
@@ -65,6 +67,8 @@ class WorkloadChaos(IndirectFault):
             raise ValueError("beside workloads, the selector may give only namespaces")
         if self.action == "restart" and self.replicas is not None:
             raise ValueError("replicas is for the action scale")
+        if self.action == "scale" and self.restore:
+            raise ValueError("restore is for the action restart; a scale is always taken back")
         if self.action == "scale":
             self._require(self.action, "replicas")
             if "DaemonSet" in dict(self.named):

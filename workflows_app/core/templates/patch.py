@@ -20,6 +20,8 @@ class PatchBody(Schema):
     target: Target
     merge: KubernetesJson | None = None
     """A JSON merge patch."""
+    strategic: KubernetesJson | None = None
+    """A strategic merge patch, as `kubectl patch` takes it. Only built-in kinds take one."""
     json_: list[KubernetesJson] | None = Field(None, min_length=1)
     """JSON Patch operations."""
     restore: Literal["run", "step", "never"] = "run"
@@ -27,8 +29,8 @@ class PatchBody(Schema):
 
     @model_validator(mode="after")
     def _has_one_patch(self) -> Self:
-        if bool(self.merge) == bool(self.json_):
-            raise ValueError("give either merge or json")
+        if sum(map(bool, (self.merge, self.strategic, self.json_))) != 1:
+            raise ValueError("give either merge or json, or strategic")
         return self
 
 
@@ -39,7 +41,7 @@ class PatchObjects(Effect, stored_as="PatchObjects"):
     patch: PatchBody
 
     def objections(self, reach: Reach, safety: Safety) -> Iterator[str]:
-        return reach.writing(*self.target.place, self.patch.merge)
+        return reach.writing(*self.target.place, self.patch.merge or self.patch.strategic)
 
 
 class Patch(Template):

@@ -74,13 +74,18 @@ def _patch_once(context: Context, effect: PatchObjects, live: Json, guard: Calla
     body, ref, cluster = effect.patch, ObjectRef.of(live), context.cluster
     # With the version, what is recorded as "before" is exactly what the patch replaces.
     version = live["metadata"]["resourceVersion"]
-    style: Literal["merge", "json"] = "merge" if body.merge else "json"
+    style: Literal["merge", "strategic", "json"] = (
+        "merge" if body.merge else "strategic" if body.strategic else "json"
+    )
     pinned: Any = [
         {"op": "replace", "path": "/metadata/resourceVersion", "value": version},
         *(body.json_ or []),
     ]
-    if body.merge:
-        pinned = {**body.merge, "metadata": {**body.merge.get("metadata", {}), "resourceVersion": version}}
+    if partial_object := body.merge or body.strategic:
+        pinned = {
+            **partial_object,
+            "metadata": {**partial_object.get("metadata", {}), "resourceVersion": version},
+        }
     patched = patch(cluster, ref, pinned, style=style, dry_run=True)
     confinement.check_change(context, live, patched)
     fields = list(field_changes(live, patched))

@@ -78,7 +78,8 @@ class Requirements:
         ]
 
     def bounds(self, stop: Reachable) -> safety.Bounds:
-        return safety.Bounds(self.plan.spec.safety, SAFETY, stop.namespace, stop.ephemeral)
+        own = stop.ephemeral | ({stop.namespace} - {self._home})
+        return safety.Bounds(self.plan.spec.safety, SAFETY, stop.namespace, own)
 
     def _pod_security_level(self, stop: Reachable, namespace: str) -> str:
         """An ephemeral namespace inherits it."""

@@ -100,24 +100,29 @@ def _whole_run(record: Record) -> Iterator[Case]:
 def junit_of(stored: Run) -> str:
     record = Record(stored)
     run, cases = record.run, [*_steps(record), *_whole_run(record)]
+    properties = {name: str(run[name]) for name in ("id", "namespace", "revision", "phase", "reason")}
+    return document(run["name"], cases, run, properties | {"simulated": str(run["simulated"]).lower()})
+
+
+def document(title: str, cases: list[Case], subject: Json, properties: dict[str, str]) -> str:
+    """`subject` is a run or an exploration."""
     marks = Counter(case.mark for case in cases)
     totals = {
-        "name": run["name"] + " (simulated)" * run["simulated"],
+        "name": title + " (simulated)" * subject.get("simulated", False),
         "tests": str(len(cases)),
         "failures": str(marks["failure"]),
         "errors": str(marks["error"]),
-        "time": f"{seconds_of(run) or 0:.3f}",
+        "time": f"{seconds_of(subject) or 0:.3f}",
     }
     root = Element("testsuites", totals)
     suite = SubElement(
-        root, "testsuite", totals, skipped=str(marks["skipped"]), timestamp=run["createdAt"][:19]
+        root, "testsuite", totals, skipped=str(marks["skipped"]), timestamp=subject["createdAt"][:19]
     )
-    properties = SubElement(suite, "properties")
-    for name in ("id", "namespace", "revision", "phase", "reason", "simulated"):
-        value = str(run[name]).lower() if name == "simulated" else str(run[name])
-        SubElement(properties, "property", name=name, value=value)
+    listed = SubElement(suite, "properties")
+    for name, value in properties.items():
+        SubElement(listed, "property", name=name, value=value)
     for case in cases:
-        names = {"classname": f"{run['name']}.{case.group}", "name": case.name}
+        names = {"classname": f"{title}.{case.group}", "name": case.name}
         element = SubElement(suite, "testcase", names, time=f"{case.seconds or 0:.3f}")
         if case.mark == "skipped":
             SubElement(element, case.mark, message=case.message)

@@ -51,6 +51,11 @@ def policy() -> str:
     return f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
 
 
+def rendered(template: str, context: Json) -> str:
+    whole = Context({**context, "policy": policy(), "style": mark_safe(_style())}, use_l10n=False)
+    return printable(Engine(dirs=[str(_FOLDER)]).get_template(template).render(whole))
+
+
 def _span(seconds: float | None) -> str:
     return "" if seconds is None else format_duration(round(seconds, 2 if seconds < 10 else 0))
 
@@ -187,8 +192,6 @@ def page_of(stored: Run) -> str:
     record = Record(stored)
     run = record.run
     context = {
-        "policy": policy(),
-        "style": mark_safe(_style()),
         "run": run,
         "phase": _phase(run),
         "explanation": explanation(run),
@@ -202,5 +205,4 @@ def page_of(stored: Run) -> str:
         **_artifacts(record),
         **_receipt(record),
     }
-    template = Engine(dirs=[str(_FOLDER)]).get_template("page.html")
-    return printable(template.render(Context(context, use_l10n=False)))
+    return rendered("page.html", context)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 from uuid import UUID
 
-from django.db.models import Exists, ExpressionWrapper, F, OuterRef, Q, QuerySet, TextField
+from django.db.models import Exists, ExpressionWrapper, F, Model, OuterRef, Q, QuerySet, TextField
 
 from workflows_app.core.access.principal import EVERYWHERE, Principal, Role
 from workflows_app.core.kube.objects import Json
@@ -18,6 +18,7 @@ from workflows_app.services.store.revision_cache import redactor_of
 from workflows_app.services.store.snapshot import has_finished
 
 Found = TypeVar("Found")
+Row = TypeVar("Row", bound=Model)
 
 
 def in_sight(viewer: Principal, field: str) -> Q:
@@ -30,16 +31,19 @@ def runs_for(viewer: Principal) -> QuerySet[Run]:
 
 
 def find_run(id_or_prefix: str, among: QuerySet[Run] | None = None) -> Run:
-    """A run that is not among those given is like one that does not exist, also where a prefix fits it."""
-    runs = Run.objects.all() if among is None else among
+    return find_by_prefix(id_or_prefix, Run.objects.all() if among is None else among, "run")
+
+
+def find_by_prefix(id_or_prefix: str, among: QuerySet[Row], noun: str) -> Row:
+    """One that is not among those given is like one that does not exist, also where a prefix fits it."""
     digits = id_or_prefix.replace("-", "").lower()
-    matches: list[Run] = []
+    matches: list[Row] = []
     if re.fullmatch(r"[0-9a-f]{1,32}", digits):
-        matches = list(runs.filter(pk__range=(UUID(digits.ljust(32, "0")), UUID(digits.ljust(32, "f"))))[:2])
+        matches = list(among.filter(pk__range=(UUID(digits.ljust(32, "0")), UUID(digits.ljust(32, "f"))))[:2])
     if not matches:
-        raise Missing(f"There is no run whose id starts with {id_or_prefix[:40]!r}.")
+        raise Missing(f"There is no {noun} whose id starts with {id_or_prefix[:40]!r}.")
     if len(matches) > 1:
-        raise BadRequest(f"Several runs have an id that starts with {id_or_prefix!r}: give more of it.")
+        raise BadRequest(f"Several {noun}s have an id that starts with {id_or_prefix!r}: give more of it.")
     return matches[0]
 
 

@@ -51,12 +51,14 @@ def start(
     baseline: Json | None = None,
     strict: bool = False,
     rollback: bool = False,
+    exploration: uuid.UUID | None = None,
+    on_copy: str = "",
 ) -> Run:
+    """`on_copy` is the ephemeral namespace of another run of the exploration, in which this one acts."""
     plan, run_id = preflight.plan_for(definition, params), uuid.uuid4()
-    ephemeral = plan.spec.ephemeral_namespace
-    own_namespace = (
-        marks.derived_name(definition.name, marks.short_id(str(run_id))) if ephemeral else namespace
-    )
+    own_namespace = on_copy or namespace
+    if plan.spec.ephemeral_namespace:
+        own_namespace = marks.derived_name(definition.name, marks.short_id(str(run_id)))
     confinement.check_submission(driver, plan, definition.name, own_namespace, namespace, by)
     if checked:
         preflight.check(driver, plan, own_namespace, namespace)
@@ -69,7 +71,7 @@ def start(
         halting.require_released()
         if checked:  # what only removes things is never refused
             require_room()
-        revision = revision_for(definition, namespace, params)
+        revision = revision_for(definition, on_copy or namespace, params)
         run = Run.objects.create(
             id=run_id,
             revision=revision,
@@ -82,6 +84,7 @@ def start(
             submitter_roles=by.roles,
             baseline=baseline,
             strict=strict,
+            exploration=exploration,
             control={
                 "installed": installed_steps(namespace, definition.name, cluster_id),
                 "rollback": rollback,
@@ -144,6 +147,8 @@ def rerun(driver: Driver, run: Run, by: Principal) -> Run:
     """The same revision again, in a run of its own."""
     if run.mirrored:
         raise WrongState("Chaos Mesh ran this workflow. To run it here, give its file to `pullcord run`.")
+    if run.exploration:
+        raise WrongState("This run was part of an exploration. To repeat a finding, run its replay.")
     if is_deletion(run.revision_id):
         raise WrongState(
             f"This run deleted the workflow {run.name}, so it cannot be run again. "

@@ -1,6 +1,7 @@
 """The public shape of what is stored: for the API, its sockets, the event log and the CLI."""
 
 from typing import Annotated, Any, Literal
+from uuid import UUID
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, WithJsonSchema
 from pydantic.alias_generators import to_camel
@@ -105,6 +106,8 @@ class RunView(View):
     """The namespace; it differs from `namespace` where the run has one of its own."""
     deletion: bool = False
     """It deletes its workflow, with all that this keeps, and cannot be run again."""
+    exploration: UUID | None = None
+    """The exploration that started it."""
     parameters: dict[str, Any]
     created_at: Moment
     started_at: Moment | None
@@ -328,7 +331,8 @@ def _actions(run: Run) -> list[Action]:
     stage = Stage(run.stage)
     if run.mirrored:
         return ["delete"] if stage is Stage.DONE else [] if run.abort else ["abort"]
-    again: list[Action] = ["rerun"] if run.finished_at and not is_deletion(run.revision_id) else []
+    may_repeat = run.finished_at and not (run.exploration or is_deletion(run.revision_id))
+    again: list[Action] = ["rerun"] if may_repeat else []
     if stage is Stage.DONE:
         return [*again, "delete"]
     if not stage.is_ending and not run.abort:

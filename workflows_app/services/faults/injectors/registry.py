@@ -19,6 +19,7 @@ from workflows_app.services.faults.injectors import (
     disk,
     network,
     node,
+    observer,
     pod_failure,
     pod_kill,
     relayed,
@@ -40,7 +41,7 @@ def add_injectors(*classes: type[Injector[Any]]) -> None:
 
 
 add_injectors(pod_kill.PodKill, pod_failure.PodFailure, container_kill.ContainerKill)
-add_injectors(network.Network, stress.Stress, delegated.Delegated)
+add_injectors(observer.Observer, network.Network, stress.Stress, delegated.Delegated)
 add_injectors(relayed.Dns, relayed.Http, disk.Disk)
 add_injectors(node.Node, workload.Workload)
 

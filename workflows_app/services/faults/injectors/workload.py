@@ -59,7 +59,9 @@ def _hit(attempt: Attempt, fault: WorkloadChaos, live: Json) -> Json:
         record = attempt.record_for(uid_of(live), **details)
         body = scaling.scaling_patch(live, record)
     else:
-        record = attempt.record_for(uid_of(live), restarted_at=rollout.restarted_at(live))
+        record = attempt.record_for(
+            uid_of(live), restarted_at=rollout.restarted_at(live), restores=fault.restore
+        )
         body = rollout.restarting_patch(live, format_moment(time.time()))
     attempt.ledger.record(Known.of(live), record)
     return attempt.for_each(partial(patch, attempt.cluster, ObjectRef.of(live), style="merge"), [body])[0]
@@ -127,6 +129,15 @@ class Workload(Injector[WorkloadChaos]):
         return {}
 
     def revert(self, cluster: Cluster, live: Json | None, record: FaultRecord, waited: float) -> Reversal:
+        if record.restores:
+            if live and rollout.restarted_at(live) != record.restarted_at:
+                patch(
+                    cluster,
+                    ObjectRef.of(live),
+                    rollout.restarting_patch(live, record.restarted_at),
+                    style="merge",
+                )
+            return Reversal("restored", "Its pod template is as it was. The pods may be new ones.")
         if record.replicas is None:
             if live and rollout.restarted_at(live) == record.restarted_at:
                 return Reversal("restored", "It had not been restarted.")

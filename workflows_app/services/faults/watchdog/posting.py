@@ -113,8 +113,9 @@ def guard(context: Context, key: str, objects: list[Json], tolerating: str = "")
             groups[ObjectRef(ref.api_version, ref.kind, ref.namespace, "")].append(live)
     for subject, group in groups.items():
         own = ManagedResource.objects.filter(tracker__run=run, ephemeral=True, name=subject.namespace)
+        is_own = subject.namespace == run.namespace != run.home_namespace or own.exists()
         try:
-            if why_none(context.driver, subject, own.exists()):
+            if why_none(context.driver, subject, is_own):
                 continue
             resource = discovery.resolve(context.cluster, subject.api_version, subject.kind)
         except ClusterError:

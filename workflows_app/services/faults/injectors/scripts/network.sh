@@ -72,6 +72,7 @@ need_firewall() {
 drop() {
   need_firewall
   place=-I only= verdict="${PROBABILITY:+-m statistic --mode random --probability $PROBABILITY} -j DROP"
+  [ -z "$REFUSE" ] || verdict="-p tcp -j REJECT --reject-with tcp-reset"
   catch OUTPUT -o -d $outgoing && catch INPUT -i -s $incoming || fail "iptables refused the rules."
 }
 
@@ -239,10 +240,10 @@ measure() {
         if (dropped || qdisc ~ /loss/) printf "packetsDropped %.0f\n", dropped
       }'
   else
-    for firewall in $firewalls; do $firewall -w -nvxL; done | awk -v own="^pc-[A-Z]*-$FAULT_ID\$" '
+    for firewall in $firewalls; do $firewall -w -nvxL; done | awk -v own="^pc-[A-Z]*-$FAULT_ID\$" -v refuse="$REFUSE" '
       $1 == "Chain" { chain = $2 }
-      chain ~ own && $3 == "DROP" { count += $1 }
-      END { printf "packetsDropped %.0f\n", count }'
+      chain ~ own && ($3 == "DROP" || $3 == "REJECT") { count += $1 }
+      END { printf "%s %.0f\n", refuse ? "connectionsRefused" : "packetsDropped", count }'
   fi
 }
 

@@ -1,0 +1,1 @@
+"""Explorations: starting them, driving them one run at a time, and showing them."""
