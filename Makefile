@@ -4,6 +4,7 @@
 #   make test [NODE=real] [ARGS="-k x"]   static checks and tests
 #   make test-real                        only the tests in which containers really run
 #   make test-long                        the tests that take too long for make test
+#   make test-explore [ROUNDS=3]          explores applications with planted weaknesses, and their twins
 #   make test-oldest [ARGS="-k x"]        make test, on the oldest Kubernetes that pullcord supports
 #   make test-images                      builds both Dockerfiles, and runs the chart on a real node
 #   make test-netem                       the faults that need netem or cgroup v2, in a small virtual machine
@@ -29,6 +30,7 @@ ARGS :=
 KUBERNETES :=
 RUNS := 200
 SEED := 1
+ROUNDS := 3
 REAL_PACKAGES = $$($(BIN)/python -m workflows_app.sandbox.packages)
 NODE_PACKAGES = $(if $(filter real,$(NODE)),$(REAL_PACKAGES))
 DEMO_NODE = $(shell [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null && echo real)
@@ -42,7 +44,7 @@ PYTEST = $(PYTEST_ON) $(or $(NODE),simulated)
 SIDE_BY_SIDE = $(MAKE) --no-print-directory --keep-going --jobs=3 $(if $(filter output-sync,$(.FEATURES)),-O)
 unexport NODE PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-packages test-own-sandboxes test-real test-long test-oldest test-images test-netem lint bench torture verdicts dashboard pins $(CHECKS)
+.PHONY: demo test test-packages test-own-sandboxes test-real test-long test-explore test-oldest test-images test-netem lint bench torture verdicts dashboard pins $(CHECKS)
 .DELETE_ON_ERROR:
 
 demo: .venv/installed $(DASHBOARD)
@@ -78,6 +80,10 @@ test-long: .venv/installed-dev $(DASHBOARD)
 	$(PYTEST_ON) simulated --long -m "long and not real"
 	$(PYTEST_ON) real --long -m "long and (real or also_real) and own_sandbox"
 	$(PYTEST_ON) real --long -m "long and (real or also_real) and not own_sandbox" --numprocesses 2 --dist worksteal
+
+test-explore: .venv/installed-dev
+	@.ci/install-packages $(REAL_PACKAGES)
+	$(PYTEST_ON) real -s tests/explore/test_planted.py --explorations $(ROUNDS)
 
 test-oldest:
 	@$(MAKE) --no-print-directory test KUBERNETES=oldest

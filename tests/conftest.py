@@ -44,6 +44,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--torture-runs", type=int, default=18, help="how many runs the torture test makes")
     parser.addoption("--torture-seed", type=int, default=1, help="chooses its runs, troubles and moments")
     parser.addoption("--verdict-runs", type=int, default=0, help="how often the pod-loss example is run")
+    parser.addoption(
+        "--explorations", type=int, default=0, help="how often each test application is explored"
+    )
     parser.addoption("--build-images", action="store_true", help="builds the Dockerfiles and runs the chart")
     parser.addoption("--boot-vm", action="store_true", help="runs the faults' scripts in a virtual machine")
 

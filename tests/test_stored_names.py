@@ -19,7 +19,8 @@ NAMES = {
         Attempts Calls Coverage Firings Injection Launched Notes Progress Roster Samples Streaks Surveyed
         LoadCourse Muster Sender Tally Turn ArtifactErrands""",
     "signals": "answer delay loss outcome sighting",
-    "injectors": "container-kill delegated disk dns http network node pod-failure pod-kill stress workload",
+    "injectors": "container-kill delegated disk dns http network node pod-failure pod-kill stress workload "
+    "observe",
     "reasons": """
         BadKubeconfig CommandInterrupted Conflict EvictionRefused Expired Forbidden Invalid NotFound
         UnansweredUpgrade Unavailable UnknownKind Unseen""",

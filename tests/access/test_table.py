@@ -71,6 +71,12 @@ TABLE = {
     "POST runs/{id}/nodes/{node}/reject": (STEERS_RUN, 409),
     "POST runs/{id}/cleanup/retry": (STEERS_RUN, 409),
     "POST runs/{id}/cleanup/abandon": (STEERS_RUN, 409, {"kind": "Pod", "name": "absent"}),
+    "GET explorations": (SIGNED_IN, 200, {"limit": 1}),
+    "POST explorations": (OPERATES, 400, {"namespace": "{namespace}"}),
+    "POST explorations/plan": (OPERATES, 200, {"namespace": "{namespace}", "urls": ["http://web/"]}),
+    **{f"GET explorations/{{id}}{part}": (READS_RUN, 200) for part in ("", "/junit.xml", "/report.html")},
+    "POST explorations/{id}/abort": (STEERS_RUN, 202),
+    "DELETE explorations/{id}": (STEERS_RUN, 204),
     "GET workflows": (SIGNED_IN, 200, {"limit": 1}),
     "POST workflows": (OPERATES, 200, SUBMISSION),
     "GET workflows/{namespace}/{name}": (READS_NAMESPACE, 200),
@@ -103,6 +109,7 @@ TABLE = {
     "GET audit": (ADMIN, 200),
     "SOCKET /ws/v1/runs": ((403, 403, YES, YES, YES, YES), 101),
     "SOCKET /ws/v1/runs/{id}": ((403, 403, YES, YES, 403, YES), 101),
+    "SOCKET /ws/v1/explorations/{id}": ((403, 403, YES, YES, 403, YES), 101),
 }
 
 
@@ -159,10 +166,15 @@ def test_each_caller_gets_what_the_table_says(server, namespace):
         return {**same, "id": run.id, "name": name}
 
     lasting, got, wanted = scene("table"), {}, {}
+    explorations = inside(server.pullcord.settings, "-m", "tests.explore.stored", namespace, "3")
     for route, (answers, status, *fields) in TABLE.items():
         for who, caller, answer in zip(CALLERS, callers, answers, strict=True):
             uses_it_up = answer is YES and route.startswith(("DELETE runs", "DELETE workflows"))
-            got[route, who] = status_of(caller, route, scene(unique("t")) if uses_it_up else lasting, *fields)
+            values = scene(unique("t")) if uses_it_up else lasting
+            if "explorations/" in route:
+                is_deleted = answer is YES and route.startswith("DELETE")
+                values = {**values, "id": explorations.pop() if is_deleted else explorations[0]}
+            got[route, who] = status_of(caller, route, values, *fields)
             wanted[route, who] = status if answer is YES else answer
 
     assert {case: (got[case], wanted[case]) for case in got if got[case] != wanted[case]} == {}
