@@ -151,7 +151,7 @@ class Agenda:
         stuck = {
             trial.experiment.workload
             for trial in self._knowledge.trials
-            if trial.stays_broken and not (trial.experiment.dependencies or trial.restarted)
+            if trial.is_stuck and not trial.experiment.dependencies
         }
         blaming = [each for each in self.waiting if each.action == "refuse" and each.dependencies[0] in stuck]
         weak = [self._repeats(cause) for cause in self.suspects if cause.kind != "hard-dependency"]

@@ -60,7 +60,7 @@ class _Blame:
         """Nothing, until it is known which of its callers come back by themselves."""
         callers = self._knowledge.calls.callers(name)
         trials = {caller: self._refusals(caller, name) for caller in callers}
-        if stuck := [caller for caller, each in trials.items() if any(one.stays_broken for one in each)]:
+        if stuck := [caller for caller, each in trials.items() if any(one.is_stuck for one in each)]:
             yield from (Cause("no-recovery", caller, name) for caller in stuck)
         elif self._knowledge.blind or all(trials.values()):
             is_untested = len(callers) == 1 and not any(one.counts for one in trials[callers[0]])
@@ -70,13 +70,13 @@ class _Blame:
         action, name = trial.experiment.action, trial.experiment.workload
         workload, callers = self._knowledge.survey.workloads[name], self._knowledge.calls.callers(name)
         is_alone = workload.replicas == 1
-        if trial.stays_broken and not trial.restarted:
+        if trial.is_stuck:
             yield from self._who_stays_broken(name)
         if not (trial.failed_requests or trial.is_blocked):
             return
         if action == "kill" and is_alone:
             yield Cause("single-point-of-failure", name)
-        elif trial.stays_broken:
+        elif trial.is_stuck:
             return
         elif action == "kill":
             # A new pod that gets requests too early fails them after a kill as after a rollout.
@@ -95,7 +95,7 @@ class _Blame:
     def _of_edge(self, trial: Trial) -> Iterator[Cause]:
         experiment = trial.experiment
         ends = (experiment.workload, "+".join(experiment.dependencies))
-        if trial.stays_broken and not trial.restarted and experiment.action != "pair":
+        if trial.is_stuck and experiment.action != "pair":
             yield Cause("no-recovery", *ends)
         if experiment.action == "refuse" and self._storm(trial) and not self._only_passes_a_storm_on(trial):
             yield Cause("retry-storm", *ends)

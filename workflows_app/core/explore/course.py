@@ -16,7 +16,7 @@ from workflows_app.core.kube.objects import Json
 from workflows_app.core.load.verdict import BASELINE_UNHEALTHY
 
 _READY_SECONDS = 180
-_MOST_COPIES = 20
+_MOST_COPIES, _MOST_BASELINES = 20, 3
 _UNWELL_IN_A_ROW = 2  # and then it needs a new copy; as many again end the exploration
 
 
@@ -159,7 +159,7 @@ class Course(Knowledge):
             ]
             message = " ".join([run.nodes.get(workflows.LOAD, {}).get("message") or run.message, *unready])
             self.ending = Ending(reason="BaselineUnhealthy", message=message)
-        else:
+        elif not run.lacks_counts or self.turns >= _MOST_BASELINES:
             # The observers' start is no part of it.
             calm = [window for window in run.windows if window["kind"] != "fault" and window["requests"]]
             requests = sum(window["requests"] for window in calm)

@@ -57,6 +57,11 @@ class Trial(Record):
     substitutes: list[str] = []  # the dependencies that its caller called more while it lacked this one
 
     @property
+    def is_stuck(self) -> bool:
+        """Restarted pods come back late, which is another weakness."""
+        return self.stays_broken and not self.restarted
+
+    @property
     def counts(self) -> bool:
         return self.outcome in ("survived", "broke")
 

@@ -6,6 +6,7 @@ from workflows_app.core.explore import calls
 from workflows_app.core.explore.experiments import Experiment, Knowledge, Trial
 from workflows_app.core.explore.survey import Survey
 from workflows_app.core.explore.workflows import FAULTS, LOAD, OBSERVER
+from workflows_app.core.faults.holding import NO_LAST_COUNTS
 from workflows_app.core.kube.objects import Json
 from workflows_app.core.load.limits import in_words
 from workflows_app.core.load.verdict import BASELINE_UNHEALTHY, NOT_RECOVERED, SLO_VIOLATED
@@ -27,6 +28,13 @@ class Ended:
     def windows(self) -> list[Json]:
         found: list[Json] = (self.nodes.get(LOAD, {}).get("load") or {}).get("windows", [])
         return found
+
+    @property
+    def lacks_counts(self) -> str:
+        """Evidence that is too low would hide a storm or a hang, or make usual calls look like one."""
+        return next(
+            (node["message"] for node in self.nodes.values() if NO_LAST_COUNTS in node["message"]), ""
+        )
 
     def evidence(self, step: str) -> dict[str, float]:
         return self.nodes.get(step, {}).get("evidence") or {}
@@ -64,11 +72,17 @@ def trial_of(
     if run.reason == BASELINE_UNHEALTHY:
         trial.outcome = "unwell"
     elif run.reason == "DrainBlocked":
-        trial.outcome, trial.is_blocked, trial.message = "broke", True, faults[0]["message"]
+        trial.outcome, trial.is_blocked, trial.message = (
+            "broke",
+            True,
+            faults[0]["message"].partition(". ")[2],
+        )
     elif run.reason in ("SafetyLimit", "UnsuitableTarget", "NotSupported", "Forbidden", "NotAllowed"):
         trial.outcome = "refused"
     elif not during or any(node["phase"] != "Succeeded" for node in faults):
         pass
+    elif run.lacks_counts:
+        trial.message = run.lacks_counts
     elif not any(count for name in FAULTS for count in run.evidence(name).values()):
         trial.outcome, trial.message = "untouched", "The fault met no traffic."
     elif run.windows[0]["reason"]:

@@ -24,6 +24,7 @@ _NAMES_SHOWN = 5
 _MEASURE_SECONDS = 0.9  # just under the first poll's delay
 _LAST_MEASURES = 3
 BARE = "without-targets"
+NO_LAST_COUNTS = "did not give its last counts"
 
 
 class Injection(Stored, stored_as="Injection"):
@@ -152,9 +153,7 @@ class Holding:
 
     @property
     def awaits_evidence(self) -> bool:
-        return (
-            bool(self.state.unmeasured) and not self._had_effect and self.state.last_measures < _LAST_MEASURES
-        )
+        return bool(self.state.unmeasured) and self.state.last_measures < _LAST_MEASURES
 
     def judge_effect(self) -> None:
         step, counts, silent = self._step, self._step.node.results.get("evidence"), self.state.unmeasured

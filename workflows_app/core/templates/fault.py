@@ -7,7 +7,7 @@ from pydantic import Field, create_model
 
 from workflows_app.core.base.durations import format_duration
 from workflows_app.core.faults.base import Fault
-from workflows_app.core.faults.holding import BARE, Holding, Injection, listed, names_of
+from workflows_app.core.faults.holding import BARE, NO_LAST_COUNTS, Holding, Injection, listed, names_of
 from workflows_app.core.faults.indirect import IndirectFault
 from workflows_app.core.faults.injection import CheckFault, Draw, DrawTargets, Inject, Standing
 from workflows_app.core.faults.kinds import FAULT_BODIES
@@ -245,6 +245,8 @@ class FaultTemplate(Template):
         on = f" on {listed(node.results['targets'])}" if node.results["targets"] else ""
         killed = node.results.get("outOfMemory")
         outcome = f" Killed for lack of memory: {listed(killed)}." if killed else ""
+        if silent := holding.state.unmeasured:
+            outcome += f" {listed(silent)} {NO_LAST_COUNTS}."
         step.conclude(Phase.SUCCEEDED, "EndedAsPlanned", f"In effect for {took}{on}.{outcome}")
 
     def wind_down(self, step: Step) -> None:
