@@ -87,7 +87,7 @@ class _Blame:
             yield Cause("unsafe-rollout", name)
         elif action == "drain":
             # With a budget its pods went one at a time, as in a rollout.
-            is_the_rollout = workload.budget and not (trial.is_blocked or workload.is_careful)
+            is_the_rollout = bool(workload.budget) and not (trial.is_blocked or workload.is_careful)
             yield Cause("unsafe-rollout" if is_the_rollout else "node-loss", name)
         elif len(callers) == 1 and not self._knowledge.blind:
             yield Cause("hard-dependency", callers[0], name)

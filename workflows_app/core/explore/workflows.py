@@ -52,9 +52,9 @@ def _users(knowledge: Knowledge, slo: Json, **more: object) -> Json:
 
 
 def document(name: str, steps: list[Json | list[Json]], **spec: object) -> Json:
-    """The steps in order. Those in a list of their own run together."""
+    """The steps in order. Those in a list of their own are one inner Serial."""
     ordered = [
-        _step("together", "Parallel", children=[each["name"] for each in step])
+        _step("together", "Serial", children=[each["name"] for each in step])
         if isinstance(step, list)
         else step
         for step in steps
@@ -192,6 +192,9 @@ def steps_of(
     if not experiment.dependencies:
         return [users, *_on_workload(knowledge, experiment, is_replay)]
     faults = _on_edges(knowledge, experiment, limits)
+    for each in faults[:-1]:  # in place before the last begins, and for as long as that lasts
+        del each["networkChaos"]["duration"]
+        each["background"] = True
     return [users, faults if faults[1:] else faults[0]]
 
 
