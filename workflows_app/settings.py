@@ -94,6 +94,12 @@ REST_FRAMEWORK = {
     "EXCEPTION_HANDLER": "workflows_app.api.problems.handle",
     "UNAUTHENTICATED_USER": None,
 }
-SPECTACULAR_SETTINGS = {"TITLE": "pullcord", "VERSION": "v1", "OAS_VERSION": "3.1.0"}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "pullcord",
+    "VERSION": "v1",
+    "OAS_VERSION": "3.1.0",
+    # Generated clients have this name, which another field called `outcome` would change.
+    "ENUM_NAME_OVERRIDES": {"OutcomeEnum": ["done", "denied", "failed"]},
+}
 
 LOGGING = logs.LOGGING

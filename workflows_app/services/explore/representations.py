@@ -1,21 +1,20 @@
 """The public shape of an exploration."""
 
 import time
-from typing import Literal
 
 from django.db.models import Max, Q, QuerySet
 
 from workflows_app.core.explore.results import Results
 from workflows_app.core.kube.objects import Json
-from workflows_app.core.model.state import AbortSource, Phase
+from workflows_app.core.model.state import Phase
 from workflows_app.models import Exploration, Presence, Run
-from workflows_app.services.store.representations import Moment, View
+from workflows_app.services.store.representations import Action, Moment, View
 
 
 class ExplorationAbort(View):
     by: str
     reason: str
-    source: AbortSource
+    source: str
     requested_at: Moment
 
 
@@ -38,7 +37,7 @@ class ExplorationSummary(View):
     finished_at: Moment | None
     """When the last of its runs had cleaned up."""
     abort: ExplorationAbort | None
-    actions: list[Literal["abort", "delete"]]
+    actions: list[Action]
 
 
 class ExplorationView(ExplorationSummary, Results):

@@ -69,6 +69,107 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/explorations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description Newest first. */
+        get: operations["listExplorations"];
+        put?: never;
+        post: operations["startExploration"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/explorations/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["getExploration"];
+        put?: never;
+        post?: never;
+        /** @description With its runs. */
+        delete: operations["deleteExploration"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/explorations/{id}/abort": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["abortExploration"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/explorations/{id}/junit.xml": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description A test case for each finding, each experiment, each gap in the coverage, and the verdict. */
+        get: operations["getExplorationJunit"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/explorations/{id}/report.html": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description The findings with their charts and fixes, the graph and the coverage, as one page. */
+        get: operations["getExplorationReport"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/explorations/plan": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** @description The experiments, with edges that are guessed from the manifests. Nothing is deployed or sent. */
+        post: operations["planExploration"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/faults": {
         parameters: {
             query?: never;
@@ -1243,6 +1344,24 @@ export interface components {
         };
         /** @enum {string} */
         ConcurrencyPolicyEnum: "Forbid" | "Allow" | "Replace";
+        /** Coverage */
+        Coverage: {
+            /**
+             * Tried
+             * @default []
+             */
+            tried?: string[];
+            /**
+             * Skipped
+             * @default []
+             */
+            skipped?: components["schemas"]["Gap"][];
+            /**
+             * Inconclusive
+             * @default []
+             */
+            inconclusive?: components["schemas"]["Gap"][];
+        };
         /** CronView */
         CronView: {
             /** Schedule */
@@ -1392,6 +1511,338 @@ export interface components {
                 [key: string]: unknown;
             };
         };
+        /** ExperimentResult */
+        ExperimentResult: {
+            /** Name */
+            name: string;
+            /** Action */
+            action: components["schemas"]["ExperimentResultActionEnum"];
+            /**
+             * Workload
+             * @description What it hits; for an edge, the caller.
+             */
+            workload: string;
+            /**
+             * Dependencies
+             * @description The other end of each edge that it hits.
+             */
+            dependencies: string[];
+            /** Title */
+            title: string;
+            /**
+             * Outcome
+             * @description `untouched` means that the fault met no traffic.
+             */
+            outcome: components["schemas"]["ExperimentResultOutcomeEnum"];
+            /**
+             * Message
+             * @default
+             */
+            message?: string;
+            /**
+             * Runs
+             * @default []
+             */
+            runs?: string[];
+        };
+        /** @enum {string} */
+        ExperimentResultActionEnum: "kill" | "roll" | "drain" | "away" | "cut" | "refuse" | "slow" | "reroute" | "pair";
+        /** @enum {string} */
+        ExperimentResultOutcomeEnum: "planned" | "running" | "survived" | "broke" | "untouched" | "inconclusive";
+        /** ExplorationAbort */
+        ExplorationAbort: {
+            /** By */
+            by: string;
+            /** Reason */
+            reason: string;
+            /** Source */
+            source: string;
+            /**
+             * Requestedat
+             * Format: date-time
+             */
+            requestedAt: string;
+        };
+        /** ExplorationPlanView */
+        ExplorationPlanView: {
+            /**
+             * Message
+             * @description What it is doing, or how it ended.
+             * @default
+             */
+            message?: string;
+            /** @default null */
+            limits?: components["schemas"]["ExploreLimits"] | null;
+            /**
+             * @default {
+             *       "workloads": [],
+             *       "edges": []
+             *     }
+             */
+            graph?: components["schemas"]["Graph"];
+            /**
+             * Experiments
+             * @default []
+             */
+            experiments?: components["schemas"]["ExperimentResult"][];
+            /**
+             * Findings
+             * @description The most severe first.
+             * @default []
+             */
+            findings?: components["schemas"]["Finding"][];
+            /**
+             * @default {
+             *       "tried": [],
+             *       "skipped": [],
+             *       "inconclusive": []
+             *     }
+             */
+            coverage?: components["schemas"]["Coverage"];
+        };
+        /** ExplorationRequest */
+        ExplorationRequest: {
+            /**
+             * Manifests
+             * @description The application's objects as YAML, or a workflow that deploys them. A copy is then explored.
+             * @default
+             */
+            manifests?: string;
+            /**
+             * Namespace
+             * @description Without `manifests`, the live namespace to explore. With them, the one whose rules the copy gets.
+             * @default null
+             */
+            namespace?: string | null;
+            /**
+             * Name
+             * @default null
+             */
+            name?: string | null;
+            /**
+             * Urls
+             * @description What to request, from inside the namespace. Or give `script`.
+             */
+            urls?: string[];
+            /**
+             * Script
+             * @description The path of a k6 script in `sources`.
+             * @default null
+             */
+            script?: string | null;
+            /** Sources */
+            sources?: {
+                [key: string]: string;
+            };
+            /**
+             * Rate
+             * @description Requests a second.
+             * @default 20
+             */
+            rate?: number;
+            /** @description Limits that are left out derive from the baseline. */
+            slo?: components["schemas"]["ExploreSlo"];
+            /**
+             * Budget
+             * @description No experiment starts after this long.
+             * @default null
+             */
+            budget?: number | string | null;
+            /**
+             * Fix
+             * @description Whether to try each patch on the copy.
+             * @default false
+             */
+            fix?: boolean;
+            /**
+             * Skip
+             * @description Actions and workloads to leave out.
+             */
+            skip?: string[];
+            /**
+             * Baseline
+             * @description An earlier exploration's id, or the ids of its findings. Only new findings then fail.
+             * @default null
+             */
+            baseline?: string | string[] | null;
+        };
+        /** ExplorationSummary */
+        ExplorationSummary: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /**
+             * Namespace
+             * @description The live one, or the one from which its copies are made.
+             */
+            namespace: string;
+            /** Live */
+            live: boolean;
+            phase: components["schemas"]["Phase"];
+            /** Reason */
+            reason: string;
+            /** Message */
+            message: string;
+            /**
+             * Weaknesses
+             * @description Its findings so far, without the notes.
+             */
+            weaknesses: number;
+            /** Sandboxed */
+            sandboxed: boolean;
+            /**
+             * Unattended
+             * @description It is unfinished, and no live process drives it.
+             */
+            unattended: boolean;
+            /** Submittedby */
+            submittedBy: string;
+            /**
+             * Createdat
+             * Format: date-time
+             */
+            createdAt: string;
+            /**
+             * Finishedat
+             * @description When the last of its runs had cleaned up.
+             */
+            finishedAt: string | null;
+            abort: components["schemas"]["ExplorationAbort"] | null;
+            /** Actions */
+            actions: components["schemas"]["ActionsEnum"][];
+        };
+        /** ExplorationSummaryPage */
+        ExplorationSummaryPage: {
+            /** Results */
+            results: components["schemas"]["ExplorationSummary"][];
+            /** Next */
+            next: string | null;
+        };
+        /** ExplorationView */
+        ExplorationView: {
+            /** Message */
+            message: string;
+            /** @default null */
+            limits?: components["schemas"]["ExploreLimits"] | null;
+            /**
+             * @default {
+             *       "workloads": [],
+             *       "edges": []
+             *     }
+             */
+            graph?: components["schemas"]["Graph"];
+            /**
+             * Experiments
+             * @default []
+             */
+            experiments?: components["schemas"]["ExperimentResult"][];
+            /**
+             * Findings
+             * @description The most severe first.
+             * @default []
+             */
+            findings?: components["schemas"]["Finding"][];
+            /**
+             * @default {
+             *       "tried": [],
+             *       "skipped": [],
+             *       "inconclusive": []
+             *     }
+             */
+            coverage?: components["schemas"]["Coverage"];
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /**
+             * Namespace
+             * @description The live one, or the one from which its copies are made.
+             */
+            namespace: string;
+            /** Live */
+            live: boolean;
+            phase: components["schemas"]["Phase"];
+            /** Reason */
+            reason: string;
+            /**
+             * Weaknesses
+             * @description Its findings so far, without the notes.
+             */
+            weaknesses: number;
+            /** Sandboxed */
+            sandboxed: boolean;
+            /**
+             * Unattended
+             * @description It is unfinished, and no live process drives it.
+             */
+            unattended: boolean;
+            /** Submittedby */
+            submittedBy: string;
+            /**
+             * Createdat
+             * Format: date-time
+             */
+            createdAt: string;
+            /**
+             * Finishedat
+             * @description When the last of its runs had cleaned up.
+             */
+            finishedAt: string | null;
+            abort: components["schemas"]["ExplorationAbort"] | null;
+            /** Actions */
+            actions: components["schemas"]["ActionsEnum"][];
+            /**
+             * Activeruns
+             * @description Those that are under way or cleaning up: at most the copy's, and one more.
+             */
+            activeRuns: string[];
+        };
+        /** ExploreLimits */
+        ExploreLimits: {
+            /** Errorrate */
+            errorRate: number;
+            /**
+             * P95
+             * @description In milliseconds.
+             */
+            p95: number;
+            /**
+             * Errorrateduring
+             * @description While a pod or a dependency is away. A rollout, a drain and a lone pod get no allowance.
+             */
+            errorRateDuring: number;
+            /** P95During */
+            p95During: number;
+            /**
+             * Recoverwithin
+             * @description In seconds, beyond the time that the pods take to start.
+             */
+            recoverWithin: number;
+            /**
+             * Timeout
+             * @description In seconds: a request that takes this long hangs.
+             */
+            timeout: number;
+        };
+        /** ExploreSlo */
+        ExploreSlo: {
+            /**
+             * Errorrate
+             * @default null
+             */
+            errorRate?: number | null;
+            /**
+             * P95
+             * @default null
+             */
+            p95?: number | string | null;
+            /**
+             * Recoverwithin
+             * @default 30
+             */
+            recoverWithin?: number | string;
+        };
         /** FaultPage */
         FaultPage: {
             /** Results */
@@ -1440,6 +1891,148 @@ export interface components {
             column: number;
             /** Message */
             message: string;
+        };
+        /** Finding */
+        Finding: {
+            /**
+             * Id
+             * @description The same in every exploration that finds it.
+             */
+            id: string;
+            /** Kind */
+            kind: components["schemas"]["FindingKindEnum"];
+            /** Severity */
+            severity: components["schemas"]["SeverityEnum"];
+            /**
+             * Workload
+             * @description The one to change.
+             */
+            workload: string;
+            /** Dependency */
+            dependency: string | null;
+            /** Summary */
+            summary: string;
+            evidence: components["schemas"]["FindingEvidence"];
+            /**
+             * Replay
+             * @description A workflow, as YAML, that fails while the weakness is there.
+             */
+            replay: string;
+            fix: components["schemas"]["Fix"];
+            /**
+             * New
+             * @description False if the baseline has it too.
+             * @default true
+             */
+            new?: boolean;
+        };
+        /** FindingEvidence */
+        FindingEvidence: {
+            /**
+             * Runs
+             * @description Those that met it. The first is of the experiment that `replay` repeats.
+             */
+            runs: string[];
+            /** Figures */
+            figures: {
+                [key: string]: number;
+            };
+        };
+        /** @enum {string} */
+        FindingKindEnum: "single-point-of-failure" | "unsafe-rollout" | "node-loss" | "missing-timeout" | "no-recovery" | "cascading-restart" | "retry-storm" | "combination" | "hard-dependency";
+        /** Fix */
+        Fix: {
+            /** Advice */
+            advice: string;
+            /**
+             * Patch
+             * @description For `kubectl patch` or kustomize. It names its object.
+             * @default null
+             */
+            patch?: {
+                [key: string]: unknown;
+            } | null;
+            /**
+             * Objects
+             * @description To apply as well.
+             * @default []
+             */
+            objects?: {
+                [key: string]: unknown;
+            }[];
+            /**
+             * Proven
+             * @description With the fix, the copy passed the replay.
+             * @default false
+             */
+            proven?: boolean;
+            /**
+             * Run
+             * @description That tried it.
+             * @default null
+             */
+            run?: string | null;
+        };
+        /** Gap */
+        Gap: {
+            /** What */
+            what: string;
+            /** Why */
+            why: string;
+        };
+        /** Graph */
+        Graph: {
+            /**
+             * Workloads
+             * @default []
+             */
+            workloads?: components["schemas"]["GraphWorkload"][];
+            /**
+             * Edges
+             * @default []
+             */
+            edges?: components["schemas"]["GraphEdge"][];
+        };
+        /** GraphEdge */
+        GraphEdge: {
+            /** From */
+            from: string;
+            /** To */
+            to: string;
+            /**
+             * Port
+             * @description The container's, not the Service's.
+             */
+            port: number;
+            /**
+             * Callspersecond
+             * @description Null for a guess from the manifests, which no socket has shown.
+             */
+            callsPerSecond: number | null;
+            /**
+             * Result
+             * @default untried
+             */
+            result?: components["schemas"]["ResultEnum"];
+        };
+        /** GraphWorkload */
+        GraphWorkload: {
+            /** Name */
+            name: string;
+            /** Kind */
+            kind: string;
+            /** Replicas */
+            replicas: number;
+            /**
+             * Entry
+             * @description The load is sent to it.
+             */
+            entry: boolean;
+            /**
+             * Result
+             * @description The severity of its worst finding, or else how its experiments went.
+             */
+            result: components["schemas"]["ResultEnum"];
         };
         /** HaltRequest */
         HaltRequest: {
@@ -1559,8 +2152,6 @@ export interface components {
              */
             repaired: boolean;
         };
-        /** @enum {string} */
-        KindEnum: "before" | "fault" | "after";
         /** @enum {string} */
         LifetimeEnum: "revision" | "workflow";
         /** Load */
@@ -1722,7 +2313,7 @@ export interface components {
             /** Name */
             name: string;
             /** Kind */
-            kind: components["schemas"]["KindEnum"];
+            kind: components["schemas"]["LoadWindowKindEnum"];
             /**
              * Startedat
              * Format: date-time
@@ -1743,6 +2334,8 @@ export interface components {
             /** Message */
             message: string;
         };
+        /** @enum {string} */
+        LoadWindowKindEnum: "before" | "fault" | "after";
         /** LogPage */
         LogPage: {
             /** Results */
@@ -2453,6 +3046,8 @@ export interface components {
             /** Clusterevents */
             clusterEvents: components["schemas"]["ClusterEventView"][];
         };
+        /** @enum {string} */
+        ResultEnum: "high" | "medium" | "low" | "note" | "untried" | "survived" | "inconclusive";
         /** RevisionDetail */
         RevisionDetail: {
             /** Number */
@@ -2577,6 +3172,12 @@ export interface components {
              * @default false
              */
             deletion?: boolean;
+            /**
+             * Exploration
+             * @description The exploration that started it.
+             * @default null
+             */
+            exploration?: string | null;
             /** Parameters */
             parameters: {
                 [key: string]: unknown;
@@ -2661,6 +3262,8 @@ export interface components {
          * @enum {string}
          */
         Settlement: "pending" | "deleted" | "restored" | "kept" | "irreversible" | "replaced" | "blocked" | "unverified" | "abandoned";
+        /** @enum {string} */
+        SeverityEnum: "high" | "medium" | "low" | "note";
         /** SignIn */
         SignIn: {
             /**
@@ -3024,6 +3627,247 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ComparisonView"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listExplorations: {
+        parameters: {
+            query?: {
+                /** @description From the `next` of the page before. */
+                cursor?: string;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ExplorationSummaryPage"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    startExploration: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["ExplorationRequest"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ExplorationView"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getExploration: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ExplorationView"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    deleteExploration: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No response body */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    abortExploration: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["AbortRequest"];
+            };
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ExplorationView"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getExplorationJunit: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/xml": string;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getExplorationReport: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/html": string;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    planExploration: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["ExplorationRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ExplorationPlanView"];
                 };
             };
             default: {
