@@ -7,7 +7,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("workflows_app", "0002_warnings_and_recovery"),
+        ("workflows_app", "0003_artifacts"),
     ]
 
     operations = [
