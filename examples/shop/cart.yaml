@@ -44,7 +44,6 @@ apiVersion: apps/v1
 kind: Deployment
 metadata: {name: cart}
 spec:
-            # A weakness: this asks Redis, so an outage there restarts these pods. /healthz would not.
   replicas: 2
   selector:
     matchLabels: {app: cart}
@@ -74,6 +73,7 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 2
           livenessProbe:
+            # A weakness: this asks Redis, so an outage there restarts these pods. /healthz would not.
             httpGet: {path: /cart, port: http}
             periodSeconds: 5
             timeoutSeconds: 3

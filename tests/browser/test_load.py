@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.load.stage import Stage, around_a_fault, load, service, web_pod
-from tests.support.product import Pullcord, Run, Server
+from tests.support.product import Pullcord, Server
 from tests.support.waiting import wait_for
 from workflows_app.sandbox.real.stand_ins import load_stand_ins
 
@@ -47,8 +47,11 @@ def test_the_demo_finds_the_shops_single_pod_with_no_registry_in_reach(own_sandb
         process = pullcord.start("serve", "--port", "0", "--demo", "--node", "real")
         process.wait_for_output("stand-in images", timeout=300)
         server = Server(pullcord, process)
-        run = Run(server, server.http.get("runs", params={"name": "checkout"}).json()["results"][0]["id"])
+        route = f"explorations/{server.http.get('explorations').json()['results'][0]['id']}"
 
-        wait_for(lambda: run["finishedAt"], 600)
+        def has_found_it():
+            exploration = server.http.get(route).json()
+            assert not exploration["finishedAt"], exploration["message"]
+            return "single-point-of-failure.payments" in [each["id"] for each in exploration["findings"]]
 
-        assert "In the window kill, " in run.ends("Failed", "SloViolated")["message"]
+        wait_for(has_found_it, 900)

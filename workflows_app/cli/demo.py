@@ -7,7 +7,9 @@ from workflows_app.cli import terminal
 from workflows_app.cli.files import load_file
 from workflows_app.cli.sandbox import home_sandbox
 from workflows_app.core.access.principal import Principal
+from workflows_app.core.explore.request import Brief
 from workflows_app.sandbox.errors import SandboxError
+from workflows_app.services.explore import control as explorations
 from workflows_app.services.process.driver import Driver
 from workflows_app.services.runs import submit
 
@@ -27,21 +29,22 @@ def _start_pod_loss(driver: Driver) -> None:
         submit.submit(driver, named, {"replicas": replicas, "check": check}, None, by=Principal.admin("demo"))
 
 
-def _start_checkout(driver: Driver) -> None:
+def _explore_the_shop(driver: Driver) -> None:
     from workflows_app.sandbox.real.demo_images import stand_in_unless_pulled
 
     try:
         if stand_in_unless_pulled(home_sandbox()):
             terminal.warn("Docker Hub is out of reach, so the shop and k6 run on stand-in images.")
     except SandboxError as error:
-        terminal.warn(f"The checkout example is left out: Docker Hub is out of reach. {error}")
+        terminal.warn(f"The exploration of the shop is left out: Docker Hub is out of reach. {error}")
         return
-    submit.submit(driver, load_file(str(EXAMPLES / "checkout.yaml")), {}, None, by=Principal.admin("demo"))
+    shop, brief = load_file(str(EXAMPLES / "shop")), Brief(urls=["http://shop/checkout"], rate=10, fix=True)
+    explorations.start(driver, shop, "shop", driver.cluster.namespace, brief, Principal.admin("demo"))
 
 
 def start_examples(driver: Driver) -> None:
     if not driver.simulated:
-        _start_checkout(driver)
+        _explore_the_shop(driver)
     _start_pod_loss(driver)
     for name in SHOWN:
         submit.submit(driver, load_file(str(EXAMPLES / name)), {}, None, by=Principal.admin("demo"))
