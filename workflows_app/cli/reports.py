@@ -60,4 +60,4 @@ class Reports:
                 again = "watch" if collection == "runs" else "exploration get"
                 terminal.warn(f"{_complaint(path, error)} `pullcord {again}` can write it again.")
                 written = False
-        return artifacts.hand_over(client, run_id, self.artifacts) and written
+        return artifacts.hand_over(client, its_id, self.artifacts) and written
