@@ -13,6 +13,8 @@ RUN python -m venv /opt/pullcord && /opt/pullcord/bin/pip install --no-cache-dir
 COPY pyproject.toml README.md LICENSE ./
 COPY frontend/build_hook.py frontend/
 COPY examples examples
+COPY pullcord pullcord
+COPY pytest_pullcord pytest_pullcord
 COPY workflows_app workflows_app
 COPY --from=dashboard /source/workflows_app/dashboard workflows_app/dashboard
 RUN /opt/pullcord/bin/pip install --no-cache-dir --no-deps .

@@ -143,7 +143,7 @@ $(BIN)/pip:
 
 .venv/installed: requirements.txt pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --no-compile --requirement requirements.txt --editable .
-	$(BIN)/python -m compileall -q workflows_app
+	$(BIN)/python -m compileall -q pullcord pytest_pullcord workflows_app
 	@touch $@
 
 .venv/installed-dev: requirements-dev.txt .venv/installed

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,33 +10,9 @@ from pathlib import Path
 import httpx
 import pytest
 
+from tests.support.product import ROOT
 from tests.support.waiting import wait_for
-
-ROOT = Path(__file__).parents[2]
-UV = [sys.executable, "-m", "uv"]
-
-
-def run(*command, cwd=ROOT, **options):
-    __tracebackhide__ = True
-    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=600, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def from_a_wheel(python, folder):
-    # Built in a copy, as the build replaces the dashboard that other tests are serving.
-    source = folder / "source"
-    for name in run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0"):
-        if (ROOT / name).is_file():
-            (source / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, source / name)
-    if (ROOT / "frontend/node_modules").is_dir():
-        (source / "frontend/node_modules").symlink_to(ROOT / "frontend/node_modules")
-    run(*UV, "build", "--wheel", "--python", sys.executable, "--out-dir", folder / "dist", source)
-    shutil.rmtree(source)
-    (wheel,) = (folder / "dist").glob("*.whl")
-    # The pins only choose versions here: what is installed is what the wheel asks for.
-    run(*UV, "pip", "install", "--python", python, "--constraints", "requirements.txt", wheel)
+from tests.support.wheel import UV, from_a_wheel, run
 
 
 def from_git(python, folder):
@@ -74,6 +49,10 @@ def test_an_installation_runs_an_example_and_serves_the_dashboard(install, sandb
 
     # The production roles load these by name, and the tests' own tools would hide what they lack.
     run(venv / "bin/python", "-c", "import channels_redis.pubsub, kombu.transport.redis, psycopg", **outside)
+
+    run(venv / "bin/python", "-c", "import pullcord.plugins", **outside)
+    for shipped in ("pullcord/py.typed", "pytest_pullcord/__init__.py"):
+        assert list(venv.glob(f"lib/*/site-packages/{shipped}"))
 
     result = json.loads(run(pullcord, "run", example, "-n", namespace, "-o", "json", **outside))
     assert (result["phase"], result["receipt"]["verified"]) == ("Succeeded", True)

@@ -31,7 +31,7 @@ _SELECTS = {
 
 
 @dataclass
-class _Request:
+class FaultRequest:
     """It is checked before any cluster is asked."""
 
     kind: str
@@ -92,7 +92,7 @@ def _with_what_else_is_missing(client: Client, outline: Json, refusals: list[Com
     )
 
 
-def _print(request: _Request, how: How) -> None:
+def _print(request: FaultRequest, how: How) -> None:
     if request.needs_cluster:
         with connected(how.context, how.sandbox, how.node, request.namespace) as client:
             document = request.workflow(client)
@@ -119,7 +119,7 @@ def _inject(
     cleanup_timeout: options.CleanupTimeout = options.CLEANUP_SECONDS,
     output: options.Output = options.Format.TEXT,
 ) -> None:
-    request = _Request(kind, selector, given, namespace)
+    request = FaultRequest(kind, selector, given, namespace)
     how = How(context, sandbox, node, detach, cleanup_timeout, output, Reports(junit, report))
 
     def submit(client: Client) -> Json:

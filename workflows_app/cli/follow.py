@@ -71,10 +71,10 @@ class Interrupts:
         )
         body = {"reason": self.received[0], "source": "signal", "force": forced}
         with suppress(CommandFailed):
-            _patiently(self._client, "POST", self._route, body)
+            patiently(self._client, "POST", self._route, body)
 
 
-def _patiently(client: Client, method: str, path: str, body: Json | None = None, **query: str) -> Json:
+def patiently(client: Client, method: str, path: str, body: Json | None = None, **query: str) -> Json:
     give_up_at = time.monotonic() + _OUTAGE_SECONDS
     while True:
         try:
@@ -102,7 +102,7 @@ def _display(picture: Picture, output: Format) -> Display:
     return LiveTree(picture)
 
 
-def _is_over(run: Json) -> bool:
+def is_over(run: Json) -> bool:
     being_released = run["cleanup"]["state"] == "held" and "abort" not in run["actions"]
     return bool(run["finishedAt"]) and run["cleanup"]["state"] in ("complete", "held") and not being_released
 
@@ -120,7 +120,7 @@ def _await_recovery(client: Client, run: Json, interrupts: Interrupts | None) ->
                 terminal.warn("The run is over. Waiting for what it touched to be ready again.")
                 is_told = True
         time.sleep(0.5 if is_told else 0.05)
-        run["receipt"] = _patiently(client, "GET", f"runs/{run['id']}/receipt")
+        run["receipt"] = patiently(client, "GET", f"runs/{run['id']}/receipt")
     return run
 
 
@@ -136,8 +136,8 @@ def follow(
     """Gives the run with its nodes and receipt, once it is over or its cleanup has taken too long."""
     picture, seen, ending_since = Picture(run), 0, None
     with closing(display or _display(picture, output)) as display:
-        while seen < run["seq"] or not _is_over(picture.run):
-            page = _patiently(client, "GET", f"runs/{run['id']}/events", after=str(seen), wait="1s")
+        while seen < run["seq"] or not is_over(picture.run):
+            page = patiently(client, "GET", f"runs/{run['id']}/events", after=str(seen), wait="1s")
             for event in page["results"]:
                 picture.apply(event)
                 if history or event["seq"] >= run["seq"]:
@@ -172,7 +172,7 @@ def await_exploration(
         if exploration["phase"] == "Terminating":
             give_up_at = min(give_up_at, time.monotonic() + cleanup_timeout)
         time.sleep(1)
-        show(exploration := _patiently(client, "GET", f"explorations/{exploration['id']}"))
+        show(exploration := patiently(client, "GET", f"explorations/{exploration['id']}"))
     return exploration
 
 

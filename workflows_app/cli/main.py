@@ -22,6 +22,7 @@ from workflows_app.cli import (
     keeper,
     lint,
     plan,
+    plugins,
     queues,
     read,
     sandbox,
@@ -55,6 +56,7 @@ def pullcord(
     ] = False,
 ) -> None:
     """Experiments on Kubernetes that you can always stop and that always clean up."""
+    plugins.load()
 
 
 def _add(*commands: Callable[..., None]) -> None:
@@ -99,7 +101,7 @@ app.add_typer(tokens.app, name="token")
 app.add_typer(sandbox.app, name="sandbox")
 
 
-def _explain(error: Exception) -> CommandFailed:
+def explain(error: Exception) -> CommandFailed:
     from django.db import Error as DatabaseError
 
     from workflows_app.cluster.errors import ClusterError
@@ -138,7 +140,7 @@ def _exit_code() -> int:
     except KeyboardInterrupt:
         return Exit.ABORTED
     except Exception as error:
-        failure = _explain(error)
+        failure = explain(error)
         terminal.warn(str(failure))
         if rules := failure.missing_rules:
             terminal.warn(how_to_grant(rules))
@@ -149,11 +151,15 @@ def _exit_code() -> int:
     return Exit.SUCCEEDED
 
 
-def main() -> None:
+def trim_start_up() -> None:
     # Imports and large files make many objects and little garbage, which the default searches too often.
     gc.set_threshold(50_000, 20, 20)
     # Optional parts that httpx and DRF would load unasked, at a tenth of a second.
     sys.modules.update(dict.fromkeys(("httpx._main", "django.contrib.postgres.fields")))  # type: ignore[arg-type]
+
+
+def main() -> None:
+    trim_start_up()
     streams = [stream for stream in (sys.stdout, sys.stderr) if isinstance(stream, TextIOWrapper)]
     for stream in streams:
         stream.reconfigure(errors="replace")

@@ -55,7 +55,7 @@ class Submission:
 
 
 @contextmanager
-def _own_engine(client: Client) -> Iterator[None]:
+def own_engine(client: Client) -> Iterator[None]:
     from workflows_app.services.automation.deliveries import await_first_attempts
 
     with startup.engine(client.driver):
@@ -73,7 +73,7 @@ def driving(
 
     with (
         connected(context, sandbox, node, namespace) as client,
-        nullcontext() if server_url() else _own_engine(client),
+        nullcontext() if server_url() else own_engine(client),
         (interrupts := Interrupts(client)).caught(),
     ):
         yield client, interrupts

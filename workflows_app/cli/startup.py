@@ -10,6 +10,7 @@ from functools import cache
 from logging.handlers import RotatingFileHandler
 from typing import TYPE_CHECKING
 
+from workflows_app.cli import plugins
 from workflows_app.cli.exits import CommandFailed
 from workflows_app.cli.sandbox import home_sandbox
 from workflows_app.config import environment
@@ -88,6 +89,7 @@ def engine(
     """Gives its stop event. With `hurry`, leaving waits for the work in flight, until that is set."""
     from workflows_app.tasks import loops, workers
 
+    plugins.add_handlers()
     stop = threading.Event()
     drain = workers.start(drivers, stop) if "worker" in roles else None
     for driver in drivers if "watcher" in roles else ():

@@ -42,6 +42,12 @@ _DOTTED_BUILT_IN_GROUP = re.compile(
 )
 
 
+def add_checker(group: str, kind: str, checker: Callable[[Json], Check]) -> None:
+    if (group, kind) in CHECKERS:
+        raise ValueError(f"there is a checker for {kind} already")
+    CHECKERS[group, kind] = checker
+
+
 def is_built_in(group: str) -> bool:
     return "." not in group or bool(_DOTTED_BUILT_IN_GROUP.fullmatch(group))
 

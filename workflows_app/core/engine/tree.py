@@ -6,8 +6,10 @@ Consequences for other nodes go through an agenda, so that long chains need no d
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
+
+from pydantic import ValidationError
 
 from workflows_app.core.base.durations import format_duration
 from workflows_app.core.engine.assessment import assess
@@ -21,6 +23,7 @@ from workflows_app.core.model.state import NodeControl, NodeState, Phase, StepEr
 from workflows_app.core.steps.step import DEADLINE, POLL, TIMEOUT, Step
 from workflows_app.core.steps.template import Nature, Template
 from workflows_app.core.steps.workspace import Workspace
+from workflows_app.core.templates.registry import Missing
 
 LAST_POLL = "last-poll"
 LAST_POLL_SECONDS = 2
@@ -41,8 +44,15 @@ class Tree:
 
     def _template(self, step: Step) -> Template:
         if step.node.number not in self._templates:
-            self._templates[step.node.number] = self._plan.template_of(step.node)
+            self._templates[step.node.number] = self._restored(step.node)
         return self._templates[step.node.number]
+
+    def _restored(self, node: NodeState) -> Template:
+        """It was valid when it began. If it no longer is, the plug-in of its probe or fault has gone."""
+        with suppress(ValidationError):
+            if node.template in self._plan.templates:
+                return self._plan.template_of(node)
+        return Missing.model_construct(name=node.template, template_type=f"{node.type} with these fields")
 
     def drain(self) -> None:
         while self._agenda:

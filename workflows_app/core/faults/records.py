@@ -32,6 +32,10 @@ class FaultRecord(Stored, stored_as="FaultRecord"):
     layer: int = 0  # higher for a later scale
     restarted_at: str = ""  # of the restart before this one
     restores: bool = False  # whether that one's annotation is put back
+    notes: dict[str, str] = Field(default_factory=dict)  # whatever a plug-in's `revert` needs to know
+    # A merge patch that takes a plug-in's fault back if the plug-in has gone. It is kept out of the
+    # annotation, and never taken from one: others can write those.
+    undo_patch: Json = Field(default_factory=dict)
 
     @property
     def key(self) -> str:
@@ -39,7 +43,7 @@ class FaultRecord(Stored, stored_as="FaultRecord"):
 
     @property
     def annotation(self) -> dict[str, str]:
-        return {self.key: self.model_dump_json(exclude_defaults=True)}
+        return {self.key: self.model_dump_json(exclude_defaults=True, exclude={"undo_patch"})}
 
 
 class Reversal(NamedTuple):

@@ -11,6 +11,13 @@ from workflows_app.core.probes.prometheus import PrometheusProbe
 from workflows_app.core.probes.resource import ResourceProbe
 from workflows_app.core.schema.fields import Schema
 
+PROBES: dict[str, type[Probe]] = {
+    "HTTP": HttpProbe,
+    "Prometheus": PrometheusProbe,
+    "Resource": ResourceProbe,
+    "Exec": CommandProbe,
+}
+
 
 class ProbeChoice(Schema):
     type: Literal["HTTP", "Prometheus", "Resource", "Exec"]
@@ -21,7 +28,7 @@ class ProbeChoice(Schema):
 
     @model_validator(mode="after")
     def _has_the_body_of_its_type(self) -> Self:
-        given = [name for name in ProbeChoice.model_fields if name != "type" and getattr(self, name)]
+        given = [name for name in map(str.lower, PROBES) if getattr(self, name, None)]
         if given != [self.type.lower()]:
             raise ValueError(f"a check of type {self.type} needs {self.type.lower()}, and no other probe")
         return self

@@ -54,7 +54,7 @@ class LabelSelector(Schema):
 class Target(Schema):
     api_version: str = Field(min_length=1)
     kind: str = Field(min_length=1)
-    name: str | None = Field(None, min_length=1)
+    name: str | None = Field(default=None, min_length=1)
     selector: dict[str, str] | LabelSelector | None = None
     """Labels that must all match, or `matchLabels` and `matchExpressions`."""
     namespace: str | None = None

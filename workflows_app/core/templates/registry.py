@@ -4,7 +4,9 @@ from pydantic import ConfigDict
 
 from workflows_app.core.faults.base import Fault
 from workflows_app.core.faults.kinds import FAULT_BODIES
-from workflows_app.core.model.signals import UNKNOWN_RECORD, unknown
+from workflows_app.core.model.signals import UNKNOWN_RECORD, Outcome, unknown
+from workflows_app.core.probes.base import Probe
+from workflows_app.core.probes.registry import PROBES
 from workflows_app.core.steps.step import Step
 from workflows_app.core.steps.template import Nature, Template
 from workflows_app.core.templates import (
@@ -74,7 +76,14 @@ def add_fault_kind(name: str, field: str, body: type[Fault]) -> None:
     TEMPLATE_TYPES["Schedule"] = schedule.schedule_of_known_faults()
 
 
-class _Missing(Template):
+def add_probe(name: str, probe: type[Probe]) -> None:
+    if name.lower() in (*map(str.lower, PROBES), *status_check.CheckBody.model_fields):
+        raise ValueError(f"a StatusCheck has a field named {name.lower()} already")
+    PROBES[name] = probe
+    TEMPLATE_TYPES["StatusCheck"] = status_check.check_of_known_probes()
+
+
+class Missing(Template):
     """A stored run may have a type whose plug-in has gone. It can still be shown, and aborted."""
 
     model_config = ConfigDict(extra="ignore")
@@ -83,6 +92,17 @@ class _Missing(Template):
     def start(self, step: Step) -> None:
         step.fail(UNKNOWN_RECORD, unknown("step type", self.template_type).message)
 
+    # One that was under way must not pass for having been left alone.
+
+    def on_outcome(self, step: Step, outcome: Outcome) -> None:
+        self.start(step)
+
+    def on_timer(self, step: Step, name: str) -> None:
+        self.start(step)
+
+    def end(self, step: Step) -> None:
+        self.start(step)
+
 
 def type_named(name: str) -> type[Template]:
-    return TEMPLATE_TYPES.get(name) or WRAPPER_TYPES.get(name, _Missing)
+    return TEMPLATE_TYPES.get(name) or WRAPPER_TYPES.get(name, Missing)

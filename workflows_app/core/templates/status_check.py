@@ -1,7 +1,7 @@
 from collections.abc import Iterator
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, create_model, model_validator
 
 from workflows_app.core.access.reach import NOT_ALLOWED
 from workflows_app.core.base.moments import format_moment
@@ -16,7 +16,7 @@ from workflows_app.core.probes.base import Occasion, Reading
 from workflows_app.core.probes.coverage import INSUFFICIENT_DATA, Coverage, Look, Rhythm
 from workflows_app.core.probes.paths import Path, bypass, may_be_firewalled
 from workflows_app.core.probes.pod import STUCK, ProbePod, Sender
-from workflows_app.core.probes.registry import ProbeChoice
+from workflows_app.core.probes.registry import PROBES, ProbeChoice
 from workflows_app.core.schema.fields import CountOrPercent, Duration, Schema, resolve_share
 from workflows_app.core.schema.intents import OWNING, Intent
 from workflows_app.core.steps.step import Step
@@ -311,3 +311,16 @@ class StatusCheck(Template):
         has_seen_harm = verdict and verdict.phase is Phase.FAILED and verdict.reason != INSUFFICIENT_DATA
         if self.abort_with_status_check and verdict and has_seen_harm:
             step.abort_run("statusCheck", verdict.message)
+
+
+def check_of_known_probes() -> type[Template]:
+    """With a field for the body of each that has been added."""
+    added = {
+        name.lower(): probe for name, probe in PROBES.items() if name.lower() not in CheckBody.model_fields
+    }
+    fields: dict[str, Any] = {name: (probe | None, None) for name, probe in added.items()}
+    fields["type"] = (Literal[tuple(PROBES)], ...)
+    body = create_model("CheckBody", __base__=CheckBody, **fields)
+    return create_model(
+        "StatusCheck", __base__=StatusCheck, __doc__=StatusCheck.__doc__, status_check=(body, ...)
+    )

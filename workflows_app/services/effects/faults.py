@@ -25,6 +25,7 @@ from workflows_app.services.faults.injectors.registry import (
     injector_for,
     pins_its_writes,
     reverse,
+    reverse_without_plugin,
 )
 from workflows_app.services.faults.standing import standing_of
 from workflows_app.services.faults.watchdog import posting, removal
@@ -112,7 +113,10 @@ def undo_fault(context: Context, change: Change, record: FaultRecord) -> Undone:
     if pins_its_writes(record):
         doubts.fence(context.cluster, change)
     waited = undo.seconds_since_first_try(change)
-    outcome, message = reverse(context.cluster, change.ref, record, waited)
+    if record.undo_patch and record.method not in INJECTORS:
+        outcome, message = reverse_without_plugin(context.cluster, change.ref, record)
+    else:
+        outcome, message = reverse(context.cluster, change.ref, record, waited)
     if outcome != "pending":
         return Undone(Settlement(outcome), message)
     # A dead node must not keep the rest of the run from ending. Blocked entries are tried again.

@@ -11,8 +11,10 @@ from workflows_app.config.engine import TUNING
 from workflows_app.core.engine.compiled import Plan, explain_invalid
 from workflows_app.core.expressions import ExpressionError
 from workflows_app.core.kube.objects import Json, ObjectRef
+from workflows_app.core.model.signals import unknown
 from workflows_app.core.schema.workflow import Definition
 from workflows_app.core.steps.template import Template
+from workflows_app.core.templates.registry import TEMPLATE_TYPES
 from workflows_app.services.artifacts import store
 from workflows_app.services.faults.availability import NO_CONTAINERS
 from workflows_app.services.planning.grants import missing_rules
@@ -32,6 +34,13 @@ def plan_for(definition: Definition, params: Json) -> Plan:
     except ValidationError as error:
         problem = f"spec, with these parameters: {explain_invalid(error)}"
     raise CannotRunHere(redactor_with(definition, params).text(problem))
+
+
+def require_known_types(definition: Definition) -> None:
+    """A stored workflow may have outlived a plug-in."""
+    for template in definition.spec["templates"]:
+        if (kind := template["templateType"]) not in TEMPLATE_TYPES:
+            raise CannotRunHere(f"{template['name']}: {unknown('step type', kind).message}")
 
 
 def _objections(driver: Driver, plan: Plan, template: Template, namespace: str) -> Iterator[str]:

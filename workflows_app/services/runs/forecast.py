@@ -221,6 +221,7 @@ def forecast(
     namespace: str | None,
     by: Principal,
 ) -> Json:
+    preflight.require_known_types(definition)
     rules = ""
     plan, home = (
         preflight.plan_for(definition, bind(definition, parameters)),

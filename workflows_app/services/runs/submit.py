@@ -55,6 +55,7 @@ def start(
     on_copy: str = "",
 ) -> Run:
     """`on_copy` is the ephemeral namespace of another run of the exploration, in which this one acts."""
+    preflight.require_known_types(definition)
     plan, run_id = preflight.plan_for(definition, params), uuid.uuid4()
     own_namespace = on_copy or namespace
     if plan.spec.ephemeral_namespace:

@@ -7,10 +7,11 @@ from workflows_app.cluster.connection import Cluster
 from workflows_app.cluster.discovery import served_version
 from workflows_app.cluster.errors import Conflict, NotFound, UnknownKind
 from workflows_app.cluster.lookup import read_any_version
+from workflows_app.cluster.write import patch
 from workflows_app.config.engine import ENGINE
 from workflows_app.core.faults import delegation
 from workflows_app.core.faults.kinds import CHAOS_MESH_KINDS
-from workflows_app.core.faults.records import FaultRecord, Reversal, subject_of
+from workflows_app.core.faults.records import FaultRecord, Reversal, carries, subject_of
 from workflows_app.core.kube.objects import Json, ObjectRef, group_of
 from workflows_app.core.model.signals import unknown
 from workflows_app.services.faults.injectors import (
@@ -64,6 +65,19 @@ def injector_for(kind: str, body: Json, cluster: Cluster | None = None) -> Injec
 
 def pins_its_writes(record: FaultRecord) -> bool:
     return record.method in INJECTORS and INJECTORS[record.method].pins_writes
+
+
+def reverse_without_plugin(cluster: Cluster, ref: ObjectRef, record: FaultRecord) -> Reversal:
+    """Only for a record from the database."""
+    live = read_any_version(cluster, ref)
+    if live is None or subject_of(live) != record.subject:
+        return Reversal("restored", "It no longer exists.")
+    if carries(live, record.id):
+        metadata = record.undo_patch.get("metadata", {})
+        annotations = {**metadata.get("annotations", {}), record.key: None}
+        metadata = {**metadata, "uid": live["metadata"]["uid"], "annotations": annotations}
+        patch(cluster, ref, {**record.undo_patch, "metadata": metadata}, style="merge")
+    return Reversal("restored", "Its plug-in has gone, so the patch that it left took the fault back.")
 
 
 def reverse(cluster: Cluster, ref: ObjectRef, record: FaultRecord, waited: float) -> Reversal:

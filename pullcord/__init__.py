@@ -1,0 +1,46 @@
+"""Experiments on Kubernetes that you can always stop and that always clean up.
+
+import pullcord
+
+run = pullcord.run("failover.yaml", params={"replicas": 3})
+assert run.succeeded, run.explain()
+"""
+
+from pullcord._client import Client, plan, run, start
+from pullcord._errors import (
+    CleanupIncomplete,
+    Error,
+    NotFound,
+    Refused,
+    RunFailed,
+    RunWarning,
+    StillRunning,
+    Unreachable,
+)
+from pullcord._handles import Block, Handle
+from pullcord._results import Action, Entry, Event, Evidence, Plan, Receipt, Run, Step
+
+__all__ = [
+    "Action",
+    "Block",
+    "CleanupIncomplete",
+    "Client",
+    "Entry",
+    "Error",
+    "Event",
+    "Evidence",
+    "Handle",
+    "NotFound",
+    "Plan",
+    "Receipt",
+    "Refused",
+    "Run",
+    "RunFailed",
+    "RunWarning",
+    "Step",
+    "StillRunning",
+    "Unreachable",
+    "plan",
+    "run",
+    "start",
+]
