@@ -18,10 +18,11 @@ from pullcord._errors import (
     Unreachable,
 )
 from pullcord._handles import Block, Handle
-from pullcord._results import Action, Entry, Event, Evidence, Plan, Receipt, Run, Step
+from pullcord._results import Action, Artifact, Entry, Event, Evidence, Plan, Receipt, Run, Step
 
 __all__ = [
     "Action",
+    "Artifact",
     "Block",
     "CleanupIncomplete",
     "Client",

@@ -1,9 +1,11 @@
 """What runs and plans give, made from the documents of the REST API."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from pullcord._attendant import Attendant
@@ -108,6 +110,20 @@ class Receipt:
     """Whether what the run touched is ready again. None where it touched nothing that can be."""
 
 
+@dataclass(frozen=True)
+class Artifact:
+    """A file that a step has kept."""
+
+    step: str
+    name: str
+    path: str
+    """Within the artifact."""
+    size: int
+    sha256: str
+    problem: str
+    """Why it was not kept. Empty for a file that can be saved."""
+
+
 def _steps(nodes: list[Json]) -> tuple[Step, ...]:
     """Without the nodes around loops and attempts, and of the attempts only the last."""
     last_attempts = {node["id"]: 0 for node in nodes if node["type"] == "Retry"}
@@ -193,6 +209,26 @@ class Run:
         """What the containers of the run, or of this step and those in it, have printed."""
         found = self._attendant.ask("each", path=f"runs/{self.id}/logs", query={"step": step})
         return "".join(entry["text"].removesuffix("\n") + "\n" for entry in found if entry["text"])
+
+    def _places(self, name: str | None) -> list[tuple[str, Json]]:
+        __tracebackhide__ = True
+        everything = self._attendant.ask("list_artifacts", run=self.id)
+        places = [(place, file) for place, file in everything if name in (None, file["name"], file["step"])]
+        if name and not places:
+            names = ", ".join(dict.fromkeys(file["name"] for _, file in everything))
+            raise NotFound(f"The run has no artifact {name!r}; it has {names or 'none'}.")
+        return places
+
+    def artifacts(self, name: str | None = None) -> list[Artifact]:
+        """All its files, or those of the artifact or step with this name."""
+        names = Artifact.__annotations__
+        return [Artifact(**{each: file[each] for each in names}) for _, file in self._places(name)]
+
+    def save_artifacts(self, folder: str | os.PathLike[str], name: str | None = None) -> list[Path]:
+        """Downloads those files, checks their checksums, and gives their paths."""
+        places = [(place, file) for place, file in self._places(name) if not file["problem"]]
+        self._attendant.ask("save_artifacts", run=self.id, places=places, folder=Path(folder).absolute())
+        return [Path(folder, place) for place, _ in places]
 
     def junit(self) -> str:
         return str(self._attendant.ask("text", path=f"runs/{self.id}/junit.xml"))

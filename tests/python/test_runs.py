@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import pullcord
+from tests.artifacts.steps import shell
 from tests.faults.scene import chosen
 from tests.support.kube import leftovers
 from tests.support.product import ROOT
@@ -226,3 +227,14 @@ def test_a_folder_is_applied(client, kubectl, tmp_path):
         assert leftovers(kubectl) == ["configmap/one", "configmap/two"]
 
     assert leftovers(kubectl) == []
+
+
+@pytest.mark.long
+@pytest.mark.real
+def test_a_runs_artifacts_are_listed_and_saved(client, tmp_path):
+    run = client.run(workflow(shell("bench", "echo 42 > /out/p99", {"result": "/out/p99"})))
+
+    assert [(each.step, each.name, each.size) for each in run.artifacts()] == [("bench", "result", 3)]
+    assert [path.read_text() for path in run.save_artifacts(tmp_path, "result")] == ["42\n"]
+    with pytest.raises(pullcord.NotFound, match="it has result"):
+        run.artifacts("reslt")

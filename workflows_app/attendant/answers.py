@@ -5,9 +5,10 @@ import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from pathlib import Path
 
 from workflows_app.attendant.orders import GATE, Order
-from workflows_app.cli import describe, load_views, startup, terminal
+from workflows_app.cli import artifacts, describe, load_views, startup, terminal
 from workflows_app.cli.client import Client, ServerAway, server_url
 from workflows_app.cli.compare import baseline_from
 from workflows_app.cli.exits import CommandFailed
@@ -79,6 +80,12 @@ class Answers:
 
     def get(self, run: str) -> Json:
         return _explained(self._client.whole_run(run))
+
+    def list_artifacts(self, run: str) -> list[tuple[str, Json]]:
+        return artifacts.places_of(self._client, run)
+
+    def save_artifacts(self, run: str, places: list[tuple[str, Json]], folder: str) -> None:
+        artifacts.download(self._client, run, places, Path(folder))
 
     def _head(self, run: str, **query: str) -> Json:
         return patiently(self._client, "GET", f"runs/{run}", None, **query)

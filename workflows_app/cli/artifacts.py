@@ -40,7 +40,7 @@ def _save(chunks: Iterable[bytes], target: Path, is_executable: bool) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _download(client: Client, run_id: str, places: Iterable[tuple[str, Json]], folder: Path) -> None:
+def download(client: Client, run_id: str, places: Iterable[tuple[str, Json]], folder: Path) -> None:
     for place, file in places:
         if file["problem"]:
             continue
@@ -54,7 +54,7 @@ def _download(client: Client, run_id: str, places: Iterable[tuple[str, Json]], f
             raise CommandFailed(f"{target} cannot be written: {error.strerror}.") from error
 
 
-def _places(client: Client, run_id: str) -> list[tuple[str, Json]]:
+def places_of(client: Client, run_id: str) -> list[tuple[str, Json]]:
     return list(located(client.each(f"runs/{run_id}/artifacts", limit=5000)))
 
 
@@ -67,9 +67,9 @@ def _tell(run_id: str, places: list[tuple[str, Json]], folder: object) -> None:
 def hand_over(client: Client, run_id: str, folder: str | None) -> bool:
     """At the end of a run. Whether what was asked for has been saved."""
     try:
-        places = _places(client, run_id)
+        places = places_of(client, run_id)
         if folder is not None:
-            _download(client, run_id, places, Path(folder))
+            download(client, run_id, places, Path(folder))
     except (CommandFailed, StoreFailed) as error:
         # Unasked, it is only a hint, and an earlier release's server has no such route.
         if folder is not None:
@@ -89,13 +89,13 @@ def artifacts(
     """List the files that a run's steps kept, or save them."""
     client = Client.connect()
     run = client.run(run_id)
-    everything = _places(client, run["id"])
+    everything = places_of(client, run["id"])
     places = [(place, file) for place, file in everything if name in (None, file["name"], file["step"])]
     if name and not places:
         hint = did_you_mean(name, {file[key] for _, file in everything for key in ("name", "step")})
         raise CommandFailed(f"The run has no artifact {name!r}{hint or '.'}")
     if to:
-        _download(client, run["id"], places, to)
+        download(client, run["id"], places, to)
     if output is options.Format.JSON:
         terminal.say_json({"results": [{**file, "location": place} for place, file in places], "next": None})
     elif places:
