@@ -22,6 +22,7 @@ import "./Shell.css";
 
 const SECTIONS = [
   { title: "Runs", href: "/", covers: /^\/(runs.*|compare|new)?$/ },
+  { title: "Explorations", href: "/explorations", covers: /^\/explorations/ },
   { title: "Workflows", href: "/workflows", covers: /^\/workflows/ },
   { title: "Queues", href: "/queues", covers: /^\/queues$/ },
 ];

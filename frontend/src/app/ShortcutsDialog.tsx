@@ -7,7 +7,7 @@ const SHORTCUTS = [
   ["k", "Previous row (also ↑)"],
   ["Enter", "Open the row"],
   ["Esc", "Close the dialog or the step"],
-  ["a", "Ask to abort the open run"],
+  ["a", "Ask to abort the open run or exploration"],
   ["?", "This list"],
 ];
 

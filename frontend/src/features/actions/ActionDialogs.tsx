@@ -51,6 +51,7 @@ export function ActionDialogs() {
     >
       {subject}
       {action === "abort" && <AbortConsequences run={run} />}
+      {action === "abort" && run.exploration && <p>The exploration that it belongs to is aborted too.</p>}
       {action === "force" && <p>Its exit handler is cut short. Cleanup still happens in full.</p>}
       {action === "delete" && <p>Its steps, logs and receipt are deleted for good.</p>}
     </ConfirmDialog>

@@ -57,6 +57,11 @@ export function RunFacts({ run }: { run: Run }) {
       revision {run.revision}
     </Link>
   );
+  const exploration = run.exploration && (
+    <Link className="mono" href={`/explorations/${run.exploration}`}>
+      {shortId(run.exploration)}
+    </Link>
+  );
   const id = <code title={run.id}>{shortId(run.id)}</code>;
   const started = (
     <>
@@ -69,6 +74,7 @@ export function RunFacts({ run }: { run: Run }) {
       facts={[
         ["Run", id],
         ["Namespace", <code key="namespace">{run.namespace}</code>],
+        ["Exploration", exploration],
         ["Workflow", revision],
         ["Started", started],
         ["Duration", run.startedAt && <Elapsed from={run.startedAt} to={run.finishedAt} />],

@@ -2,6 +2,7 @@ import { Inbox, Plus, SearchX } from "lucide-react";
 import { useMemo, useState } from "react";
 import { Link } from "wouter";
 import { CompareLink } from "@/features/compare/CompareLink";
+import { ExploreLink } from "@/features/explorations/ExploreLink";
 import { useRights } from "@/shared/access/session";
 import type { Run } from "@/shared/api/types";
 import { useTitle } from "@/shared/navigation/useTitle";
@@ -26,10 +27,13 @@ export function RunsPage() {
   const mayStart = useRights().operated.length > 0;
   useTitle("Runs");
 
-  const tryExample = mayStart && (
-    <Link className="button" href="/new?example=hello">
-      Try an example
-    </Link>
+  const firstSteps = mayStart && (
+    <div className="toolbar">
+      <ExploreLink />
+      <Link className="button" href="/new?example=hello">
+        Try an example
+      </Link>
+    </div>
   );
   const clearFilters = (
     <button type="button" className="button" onClick={() => change({ search: "", phase: "", namespace: "" })}>
@@ -92,8 +96,9 @@ export function RunsPage() {
           return isFiltered ? (
             <Empty icon={SearchX} title="No run matches" action={clearFilters} />
           ) : (
-            <Empty icon={Inbox} title="No runs yet" action={tryExample}>
-              A run appears here as soon as it starts, from this page, the command line or the API.
+            <Empty icon={Inbox} title="No runs yet" action={firstSteps}>
+              A run appears here as soon as it starts, from this page, the command line or the API. An
+              exploration needs no workflow: it finds out by itself how your application fails.
             </Empty>
           );
         }}

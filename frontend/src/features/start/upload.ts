@@ -8,7 +8,7 @@ function decode(bytes: Uint8Array): string {
   return new TextDecoder(encoding, { fatal: true }).decode(bytes).replaceAll("\r\n", "\n");
 }
 
-async function read(file: File) {
+export async function readText(file: File) {
   if (file.size > LARGEST_BYTES) throw new Error(`${file.name} is too large to be a workflow.`);
   const bytes = new Uint8Array(await file.arrayBuffer());
   try {
@@ -20,7 +20,7 @@ async function read(file: File) {
 
 /** A workflow with the files that it names, or else plain manifests one after another. */
 export async function sourceFrom(chosen: File[]): Promise<string> {
-  const files = await Promise.all(chosen.map(read));
+  const files = await Promise.all(chosen.map(readText));
   const workflows = files.length > 1 ? files.filter(holdsWorkflow) : files;
   if (!workflows.length) return files.map(({ text }) => text).join("\n---\n");
   const used = workflows.length > 1 ? workflows.flatMap(filesUsedBy) : [];

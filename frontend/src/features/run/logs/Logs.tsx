@@ -1,6 +1,7 @@
 import { Download } from "lucide-react";
 import { useDeferredValue, useMemo, useState } from "react";
 import type { Run } from "@/shared/api/types";
+import { saveAs } from "@/shared/saveAs";
 import { counted } from "@/shared/text";
 import { MoreButton } from "@/shared/ui/MoreButton";
 import { Notice } from "@/shared/ui/Notice";
@@ -15,9 +16,7 @@ import "./Logs.css";
 
 function download(name: string, lines: Line[]) {
   const text = lines.map(({ number, text }) => (number ? `${text}\n` : `==> ${text} <==\n`)).join("");
-  const href = URL.createObjectURL(new Blob([text], { type: "text/plain" }));
-  Object.assign(document.createElement("a"), { href, download: `${name}.log` }).click();
-  URL.revokeObjectURL(href);
+  saveAs(`${name}.log`, text);
 }
 
 function SearchableLines({ name, lines, isLive }: { name: string; lines: Line[]; isLive: boolean }) {
