@@ -37,7 +37,7 @@ DEMO_NODE = $(shell [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null && echo
 DEMO_PACKAGES = $(REAL_PACKAGES) $$($(BIN)/python -m workflows_app.sandbox.real.demo_images)
 # The real node needs root. In CI its tests must run, so there the lack of root is an error.
 REAL_TOO := $(if $(NODE)$(ARGS),,$(or $(CI),$(filter Linux-0,$(shell uname)-$(shell id -u))))
-REAL_TEST_PACKAGES = $(REAL_PACKAGES) buildah docker-registry microsocks nginx postgresql redis-server
+REAL_TEST_PACKAGES = $(REAL_PACKAGES) buildah chromium docker-registry microsocks nginx postgresql redis-server
 TEST_PACKAGES = $(if $(filter real,$(NODE))$(REAL_TOO),$(REAL_TEST_PACKAGES))
 PYTEST_ON = $(BIN)/python -m pytest $(if $(KUBERNETES),--kubernetes $(KUBERNETES)) --node
 PYTEST = $(PYTEST_ON) $(or $(NODE),simulated)
@@ -70,7 +70,7 @@ test-packages: $(if $(TEST_PACKAGES),.venv/installed) | $(BIN)/pip
 test-own-sandboxes:
 	$(PYTEST) -m own_sandbox
 
-test-real: .venv/installed-dev
+test-real: .venv/installed-dev $(DASHBOARD)
 	@.ci/install-packages $(REAL_TEST_PACKAGES)
 	$(PYTEST_ON) real -m "(real or also_real) and own_sandbox"
 	$(PYTEST_ON) real -m "(real or also_real) and not own_sandbox" --numprocesses 2 --dist worksteal

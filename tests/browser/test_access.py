@@ -32,7 +32,9 @@ def test_a_new_user_is_offered_only_what_their_role_allows(visitor, new_visitor,
     page.get_by_label("Password").fill(PASSWORD)
     user.button("Sign in").click()
     expect(page.get_by_text("You have no permission for this")).to_be_visible()
-    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Runs", "Workflows", "Queues"])
+    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(
+        ["Runs", "Explorations", "Workflows", "Queues"]
+    )
     user.link("Runs").click()
     expect(user.link("test")).to_be_visible()
     expect(user.link("New run")).to_be_hidden()

@@ -2,7 +2,8 @@ import pytest
 
 
 @pytest.mark.parametrize(
-    "path", ["/", "/runs/1234", "/new", "/compare", "/queues", "/workflows/a/b", "/audit"]
+    "path",
+    ["/", "/runs/1234", "/new", "/compare", "/queues", "/workflows/a/b", "/audit", "/explorations/new"],
 )
 def test_every_page_is_served_with_a_strict_policy(browser, server, path):
     reply = server.http.get(server.url + path)

@@ -28,6 +28,9 @@ export function ExplorationBar({ of }: { of: Exploration }) {
             <PhaseStatus phase={of.phase} />
           </span>
           <span className="tag">{of.live ? "live" : "on a copy"}</span>
+          <code className="muted wide-only" title={of.id}>
+            {shortId(of.id)}
+          </code>
         </span>
       </div>
       <DeleteButton of={of} onClick={() => ask("delete")} />
@@ -63,13 +66,7 @@ export function ExplorationFacts({ of }: { of: Exploration }) {
     <Facts
       layout="line"
       facts={[
-        [
-          "Exploration",
-          <code key="id" title={id}>
-            {shortId(id)}
-          </code>,
-        ],
-        ["Namespace", of.live && <code>{of.namespace}</code>],
+        ["Namespace", of.live && of.namespace !== of.name && <code>{of.namespace}</code>],
         ["Started", started],
         ["Duration", <Elapsed key="duration" from={of.createdAt} to={of.finishedAt} />],
         ["Reports", of.finishedAt && reports],

@@ -5,7 +5,6 @@ import type { Experiment, Finding, Standing } from "./exploration";
 type Named = Look & { word: string };
 
 const INCONCLUSIVE: Named = { icon: CircleHelp, tone: "stopped", word: "Inconclusive" };
-const SURVIVED: Named = { ...PHASE_LOOKS.Succeeded, word: "Survived" };
 export const UNDER_TEST: Named = { ...PHASE_LOOKS.Running, word: "Under test" };
 
 /** The worst first. Each has an icon of its own, so that the map reads in greyscale. */
@@ -15,14 +14,14 @@ export const STANDINGS: Record<Standing, Named> = {
   low: { icon: ChevronDown, tone: "terminating", word: "Low" },
   inconclusive: INCONCLUSIVE,
   note: { icon: Info, tone: "pending", word: "Note" },
-  survived: SURVIVED,
+  survived: { ...PHASE_LOOKS.Succeeded, word: "No finding" },
   untried: { ...PHASE_LOOKS.Pending, word: "Untried" },
 };
 
 export const OUTCOMES: Record<Experiment["outcome"], Named> = {
   planned: { ...PHASE_LOOKS.Pending, word: "Planned" },
   running: UNDER_TEST,
-  survived: SURVIVED,
+  survived: { ...PHASE_LOOKS.Succeeded, word: "Survived" },
   broke: { ...PHASE_LOOKS.Failed, word: "Broke" },
   untouched: { ...PHASE_LOOKS.Skipped, word: "No traffic" },
   inconclusive: INCONCLUSIVE,

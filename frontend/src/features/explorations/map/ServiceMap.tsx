@@ -58,6 +58,21 @@ export function ServiceMap({ graph, underTest = [], selected = "", onSelect }: P
     chosenZoom ?? Math.min(1, Math.max(LEGIBLE, Math.floor((100 * width) / (layout?.size.x ?? 1)) / 100));
   const [smaller, larger] = [ZOOMS.filter((each) => each < zoom).at(-1), ZOOMS.find((each) => each > zoom)];
 
+  // A large map opens where the load enters. Later news does not move it.
+  useEffect(() => {
+    const element = scroller.current as HTMLElement;
+    const frame = requestAnimationFrame(() => {
+      const [view, first] = [element, element.querySelector(".map-box") ?? element].map((each) =>
+        each.getBoundingClientRect(),
+      ) as [DOMRect, DOMRect];
+      element.scrollBy(
+        first.x + first.width / 2 - view.x - view.width / 2,
+        first.y + first.height / 2 - view.y - view.height / 2,
+      );
+    });
+    return () => cancelAnimationFrame(frame);
+  }, [scroller]);
+
   const lookOf = (key: string, result: Standing) =>
     underTest.includes(key) ? UNDER_TEST : STANDINGS[result];
   const stressed = pointed || selected;
@@ -72,20 +87,19 @@ export function ServiceMap({ graph, underTest = [], selected = "", onSelect }: P
 
   function box({ name, kind, replicas, entry, result }: Workload, place?: CSSProperties) {
     const look = lookOf(name, result);
-    const title = `${name}, ${kind}, ${counted(replicas, "pod")}${entry ? ", takes the load" : ""}: ${look.word}`;
+
     return (
       <button
         key={name}
         type="button"
         className="map-box"
-        title={title}
-        aria-label={title}
+        title={`${kind} ${name}, ${counted(replicas, "pod")}`}
         style={{ ...BOX, ...place }}
         {...control(name, result)}
       >
         <span>
           <code className="clip">{name}</code>
-          {entry && <LogIn aria-hidden />}
+          {entry && <LogIn role="img" aria-label="takes the load" />}
         </span>
         <span>
           <Status look={look}>{look.word}</Status>

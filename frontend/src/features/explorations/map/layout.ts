@@ -12,7 +12,7 @@ export interface Link {
 
 export const BOX = { width: 148, height: 48 };
 export const BADGE = 24;
-const MARGIN = 24;
+const MARGIN = 16;
 // A map that would be wider than this from top to bottom runs from left to right, if it is narrower so.
 const ROOM = 720;
 const LANE = 24;
@@ -22,7 +22,7 @@ const BESIDE = 18;
 const BADGE_PLACES = [0.5, 0.65, 0.35, 0.8, 0.2];
 
 const FLOWS = {
-  down: { along: BOX.height, across: BOX.width, step: BOX.height + 60, gap: 20 },
+  down: { along: BOX.height, across: BOX.width, step: BOX.height + 56, gap: 20 },
   right: { along: BOX.width, across: BOX.height, step: BOX.width + 96, gap: 12 },
 };
 
