@@ -6,6 +6,7 @@ import re
 import pytest
 from websockets.exceptions import InvalidStatus
 
+from tests.convert.files import engine
 from tests.support.access import Caller, inside, unique
 from tests.support.product import ROOT
 from tests.support.workflows import suspend, workflow
@@ -47,6 +48,7 @@ TABLE = {
     "GET runs": (SIGNED_IN, 200, {"limit": 1}),
     "POST runs": (OPERATES, 201, SUBMISSION),
     "POST validate": (OPERATES, 200, SUBMISSION),
+    "POST convert": ((401, 401, 403, YES, YES, YES), 200, {"source": json.dumps(engine("pod-delete"))}),
     "POST plan": (OPERATES, 200, SUBMISSION),
     "GET comparison": (READS_RUN, 200, {"runs": "{id}"}),
     "GET runs/{id}": (READS_RUN, 200),

@@ -28,7 +28,8 @@ def test_a_workflow_in_the_docs_lints(place):
 
 
 def test_the_steps_that_the_docs_show_by_themselves_lint():
-    fragments = [yaml.safe_load(source) for page in PAGES for _, source in blocks(page, "yaml")]
+    sources = [source for page in PAGES for _, source in blocks(page, "yaml")]
+    fragments = [fragment for source in sources for fragment in yaml.safe_load_all(source)]
     steps = [step for fragment in fragments if isinstance(fragment, list) for step in fragment]
     steps += [group("measured", 2, **fragment) for fragment in fragments if "metrics" in fragment]
 

@@ -17,8 +17,10 @@ from workflows_app.api.openapi import list_route, operation
 from workflows_app.api.paging import LARGEST_PAGE, PageQuery, paged
 from workflows_app.api.problems import FileError, errors_of
 from workflows_app.api.requests import Input, Remark, Text, body_as, driver_of, query_as
-from workflows_app.api.submissions import FILE_BODY, FILE_QUERY, created, submitted
+from workflows_app.api.submissions import FILE_BODY, FILE_QUERY, checked, created, submission_of, submitted
+from workflows_app.config.limits import LIMITS
 from workflows_app.core.kube.objects import Json
+from workflows_app.core.language import converting
 from workflows_app.core.language.source.problems import InvalidWorkflow
 from workflows_app.core.model.state import Phase
 from workflows_app.core.schema.fields import Duration
@@ -60,6 +62,8 @@ class AnswerRequest(Input):
 class Validation(View):
     valid: bool
     errors: list[FileError]
+    convertible_from: str | None = None
+    """The tool whose file this is, if `POST convert` can turn it into a workflow."""
 
 
 def _showing_absence() -> Callable[[Run], Json]:
@@ -115,11 +119,15 @@ class Validate(Endpoint, path="validate", allow=IsAuthenticated):
     @operation("validate", Validation, body=FILE_BODY, query=FILE_QUERY)
     def post(self, request: Request) -> Response:
         """Checks a file as `pullcord lint` does."""
+        source, given = submission_of(request)
         try:
-            submitted(request)
+            errors, is_foreign = [], checked(request, source, given)[0].borrows_name
         except InvalidWorkflow as invalid:
-            return Response({"valid": False, "errors": errors_of(invalid)})
-        return Response({"valid": True, "errors": []})
+            errors, is_foreign = errors_of(invalid), True
+        tool = is_foreign and converting.tool_of(source, LIMITS)
+        return Response(
+            {"valid": not errors, "errors": errors, **({"convertibleFrom": tool} if tool else {})}
+        )
 
 
 class Plan(Endpoint, path="plan", allow=IsAuthenticated):

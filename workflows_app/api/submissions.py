@@ -44,7 +44,7 @@ class Submission(Input):
     """Whether a warning fails the run."""
 
 
-def _submission(request: Request) -> tuple[bytes | str, Submission]:
+def submission_of(request: Request) -> tuple[bytes | str, Submission]:
     """The body is the file itself, or JSON that wraps it."""
     source: bytes | str = raw_body(request)
     wrapper = None
@@ -78,13 +78,21 @@ def _stored(request: Request, submission: Submission, named: str | None) -> Stor
     return read
 
 
+def require_an_operator(request: Request) -> None:
+    if not principal_of(request).namespaces(Role.OPERATOR):
+        raise NotAllowed(f"This needs the role operator, which {caller_name(request)} has in no namespace.")
+
+
 def submitted(request: Request) -> tuple[Definition, Submission]:
     """What is to be run, planned or stored, and in which namespace. The caller must be an operator there."""
-    source, submission = _submission(request)
+    return checked(request, *submission_of(request))
+
+
+def checked(request: Request, source: bytes | str, submission: Submission) -> tuple[Definition, Submission]:
     if submission.namespace:
         require(request, Role.OPERATOR, submission.namespace)
-    elif not principal_of(request).namespaces(Role.OPERATOR):
-        raise NotAllowed(f"This needs the role operator, which {caller_name(request)} has in no namespace.")
+    else:
+        require_an_operator(request)
     if submission.workflow is None:
         if submission.revision:
             raise BadRequest("A revision needs its workflow.")

@@ -81,6 +81,14 @@ def _sources_in(path: str, folder: IsFolder) -> Iterator[tuple[str, bytes]]:
     return ((file, _source(file)) for file in (str(Path(path, name)) for name in folder.manifests))
 
 
+def sources_at(path: str) -> list[tuple[str, bytes]]:
+    """The name and content of a file, or of each file of manifests in a folder."""
+    try:
+        return [("<stdin>" if path == STANDARD_INPUT else path, _source(path))]
+    except IsFolder as folder:
+        return list(_sources_in(path, folder))
+
+
 def _source(path: str) -> bytes:
     try:
         return _read_standard_input() if path == STANDARD_INPUT else _read(Path(path))

@@ -15,6 +15,7 @@ from workflows_app.cli import (
     artifacts,
     audit,
     compare,
+    convert,
     doctor,
     explore,
     fault,
@@ -70,7 +71,7 @@ def _add_as(command: Callable[..., None], **summaries: str) -> None:
         app.command(name, help=summary)(command)
 
 
-_add(explore.explore, serve.serve, start.run, start.rerun, plan.plan, lint.lint, lint.schema)
+_add(explore.explore, serve.serve, start.run, start.rerun, plan.plan, lint.lint, convert.convert, lint.schema)
 app.command("list")(read.list_runs)
 _add(
     read.get, read.watch, read.logs, artifacts.artifacts, read.receipt, compare.compare, act.abort, halt.halt

@@ -13,6 +13,7 @@ from workflows_app.core.language.one_fault.building import fault_step, fault_wor
 from workflows_app.core.language.one_fault.kinds import KINDS
 from workflows_app.core.language.one_fault.selectors import BadFault
 from workflows_app.core.language.one_fault.trials import TRIALS, trial_workflow
+from workflows_app.core.schema import label_text
 from workflows_app.core.schema.targets import Requirement, selector_text
 
 TIERS = {"key": "tier", "operator": "In", "values": ["a", "b"]}
@@ -72,7 +73,7 @@ REQUIREMENTS = st.builds(
 @given(st.lists(REQUIREMENTS, min_size=1, max_size=4))
 def test_no_part_of_a_selector_is_lost(requirements):
     parsed = selectors.parse(selector_text(requirements))
-    labels, expressions = selectors.split(parsed)
+    labels, expressions = label_text.split(parsed)
 
     assert parsed == requirements
     assert len(labels) + len(expressions) == len(requirements)

@@ -10,6 +10,8 @@ from workflows_app.core.schema.fields import Name, Schema
 API_VERSION = "pullcord.dev/v1"
 # How `Definition.borrows_name` gets from the command to a server.
 BORROWED_NAME = "pullcord.dev/borrowed-name"
+# Where `convert` lists the checks and actions that it could not carry over.
+UNCONVERTED = "unconverted"
 
 
 class Metadata(Schema):

@@ -12,7 +12,7 @@ from workflows_app.core.kube.objects import Json
 from workflows_app.core.language.conversion import Converter
 from workflows_app.core.language.declarations import read_declarations
 from workflows_app.core.language.dialects import Assembly, as_objects, assemble, is_ours, is_runnable
-from workflows_app.core.language.envelope import API_VERSION, BORROWED_NAME, Envelope
+from workflows_app.core.language.envelope import API_VERSION, BORROWED_NAME, UNCONVERTED, Envelope
 from workflows_app.core.language.folders import NO_MANIFESTS, IsFolder
 from workflows_app.core.language.graph import Link
 from workflows_app.core.language.includes import FileReader, Includer
@@ -150,6 +150,10 @@ def _places(document: MapNode, templates: list[Node]) -> dict[str, tuple[str, in
 
 
 def _read_metadata(document: MapNode, report: Report) -> Json:
+    for entry in document.items_at(UNCONVERTED):
+        report.add(entry, "this was not converted; write it yourself or do without it, then delete this line")
+    if document.items_at(UNCONVERTED) or not document.get(UNCONVERTED):
+        document = document.without(UNCONVERTED)
     metadata = document.get("metadata")
     if isinstance(metadata, MapNode):
         # They are not kept, so any text may stand in them.

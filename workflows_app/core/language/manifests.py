@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from workflows_app.core.kube.objects import group_of
 from workflows_app.core.language.importers.registry import importer_of
-from workflows_app.core.language.other_tools import other_format, tool_of
+from workflows_app.core.language.other_tools import CONVERT_IT, other_format, tool_of
 from workflows_app.core.language.source.nodes import ListNode, MapNode, Node, ScalarNode
 from workflows_app.core.language.source.problems import Report
 
@@ -85,7 +85,9 @@ def check_identities(manifests: list[Node], report: Report) -> bool:
                 manifest.get("metadata", "generateName")
             )
             message = f"this {kind:.80} needs metadata.name{why}"
-            if (tool := tool_of(manifest.text_at("apiVersion") or "", kind)) and not importer_of(manifest):
+            if importer := importer_of(manifest):
+                message += f". It is for {importer.tool}; {CONVERT_IT}"
+            elif tool := tool_of(manifest.text_at("apiVersion") or "", kind):
                 message = (
                     f"this {kind} is for {tool.name}, and pullcord does not run its steps; {tool.advice}. "
                     "To have it applied as an object, give it a metadata.name"

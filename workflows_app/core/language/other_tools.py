@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
-from workflows_app.core.kube.objects import group_of
-from workflows_app.core.language.source.nodes import MapNode
+from workflows_app.core.kube.objects import Json, dig, group_of
+from workflows_app.core.language.importers.registry import importer_of
+from workflows_app.core.language.source.nodes import Buildable, MapNode, Node
+
+CONVERT_IT = "`pullcord convert` turns the file into a workflow that pullcord runs by itself"
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +53,21 @@ _KUSTOMIZATION = "a kustomization; give its folder to `pullcord run` or apply.ku
 
 def tool_of(api_version: str, kind: str) -> Tool | None:
     return next((tool for tool in _TOOLS if tool.group == group_of(api_version) and kind in tool.kinds), None)
+
+
+def convertible_from(manifest: Json) -> str | None:
+    """The tool whose object this is, if `convert` has an importer for it."""
+    version, kind = str(dig(manifest, "apiVersion")), str(dig(manifest, "kind"))
+    # One tool's program may be only a wrapper for another's, which takes a look inside to tell.
+    shown = manifest if tool_of(version, kind) else {"apiVersion": version, "kind": kind}
+    importer = importer_of(Node("", 0, 0).build(_as_text(shown)))
+    return importer.tool if importer else None
+
+
+def _as_text(value: object) -> Buildable:
+    if isinstance(value, dict):
+        return {key: _as_text(item) for key, item in value.items()}
+    return list(map(_as_text, value)) if isinstance(value, list) else str(value)
 
 
 def other_format(document: MapNode) -> str | None:

@@ -15,9 +15,9 @@ from workflows_app.core.engine.compiled import Plan
 from workflows_app.core.faults import safety
 from workflows_app.core.faults.base import Fault
 from workflows_app.core.faults.kinds import FAULT_BODIES
-from workflows_app.core.kube.objects import ObjectRef, dig, group_of
+from workflows_app.core.kube.objects import Json, ObjectRef, dig, group_of
 from workflows_app.core.language import reachable
-from workflows_app.core.language.other_tools import tool_of
+from workflows_app.core.language.other_tools import CONVERT_IT, convertible_from, tool_of
 from workflows_app.core.language.reachable import Reachable
 from workflows_app.core.schema import intents
 from workflows_app.core.schema.intents import Intent
@@ -60,8 +60,12 @@ def _intents(cluster: Cluster, stop: Reachable) -> Iterator[Intent]:
         yield from filter(None, [*_hits(stop, needs), needs.creates])
 
 
-def _remedy_for_unknown(intent: Intent) -> str:
+def _remedy_for_unknown(intent: Intent, template: Json) -> str:
     remedy = "install its CRD, or have an earlier step apply it or Wait for it"
+    manifests = dig(template, "apply", "manifests")
+    for manifest in manifests if isinstance(manifests, list) else []:
+        if dig(manifest, "kind") == intent.kind and (source := convertible_from(manifest)):
+            return f"{remedy}. It is for {source}; {CONVERT_IT}"
     if tool := tool_of(intent.api_version, intent.kind):
         return f"{remedy}. It is for {tool.name}, whose steps pullcord does not run; {tool.advice}"
     return remedy
@@ -131,7 +135,7 @@ class Requirements:
                     needed.setdefault(permission, step)
             except UnknownKind as error:
                 if not self._brings_its_own_kinds and (intent.kind not in FAULT_BODIES or intent.name):
-                    yield f"{step}: {error}; {_remedy_for_unknown(intent)}"
+                    yield f"{step}: {error}; {_remedy_for_unknown(intent, self.plan.templates.get(step, {}))}"
             except (Invalid, Unavailable):
                 # One API group that is down is the step's to wait for.
                 continue

@@ -10,6 +10,7 @@ import { useTitle } from "@/shared/navigation/useTitle";
 import { useUrlState } from "@/shared/navigation/useUrlState";
 import { Notice } from "@/shared/ui/Notice";
 import { useDebounced } from "@/shared/useDebounced";
+import { ConversionOffer } from "./ConversionOffer";
 import { parametersOf } from "./document";
 import { Editor, type EditorHandle } from "./editor/Editor";
 import { EXAMPLE_NAMES, exampleNamed } from "./examples";
@@ -144,10 +145,17 @@ export default function StartPage() {
             ) : (
               <p className="muted">
                 Choose an example, type, or open a workflow together with the files that it names. Chaos Mesh
-                files and plain manifests run as they are.
+                files and plain manifests run as they are; those of Frisbee and Litmus can be converted.
               </p>
             )}
           </div>
+          {validation?.convertibleFrom && isCurrent && (
+            <ConversionOffer
+              tool={validation.convertibleFrom}
+              source={source}
+              onConverted={(text) => editor.current?.replace(text)}
+            />
+          )}
           <label className="field">
             Namespace
             <input

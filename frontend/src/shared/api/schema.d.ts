@@ -69,6 +69,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/convert": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** @description Converts a file as `pullcord convert` does. Nothing is stored. */
+        post: operations["convert"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/explorations": {
         parameters: {
             query?: never;
@@ -1344,6 +1361,44 @@ export interface components {
         };
         /** @enum {string} */
         ConcurrencyPolicyEnum: "Forbid" | "Allow" | "Replace";
+        /** ConversionNote */
+        ConversionNote: {
+            /** Path */
+            path: string;
+            /** Line */
+            line: number;
+            /** Column */
+            column: number;
+            /** Message */
+            message: string;
+            fate: components["schemas"]["Fate"];
+        };
+        /** ConversionRequest */
+        ConversionRequest: {
+            /**
+             * Source
+             * @description The text of a Frisbee or Litmus file.
+             */
+            source: string;
+        };
+        /** ConversionView */
+        ConversionView: {
+            /** Tool */
+            tool: string;
+            /** Workflows */
+            workflows: components["schemas"]["ConvertedWorkflow"][];
+            /** Notes */
+            notes: components["schemas"]["ConversionNote"][];
+        };
+        /** ConvertedWorkflow */
+        ConvertedWorkflow: {
+            /** Name */
+            name: string;
+            /** Source */
+            source: string;
+            /** Valid */
+            valid: boolean;
+        };
         /** Coverage */
         Coverage: {
             /**
@@ -1843,6 +1898,11 @@ export interface components {
              */
             recoverWithin?: number | string;
         };
+        /**
+         * Fate
+         * @enum {string}
+         */
+        Fate: "differs" | "dropped" | "unconverted";
         /** FaultPage */
         FaultPage: {
             /** Results */
@@ -3459,6 +3519,12 @@ export interface components {
             valid: boolean;
             /** Errors */
             errors: components["schemas"]["FileError"][];
+            /**
+             * Convertiblefrom
+             * @description The tool whose file this is, if `POST convert` can turn it into a workflow.
+             * @default null
+             */
+            convertibleFrom?: string | null;
         };
         /** @enum {string} */
         ViaEnum: "token" | "link" | "password" | "oidc" | "local" | "anonymous";
@@ -3627,6 +3693,37 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ComparisonView"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    convert: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ConversionRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ConversionView"];
                 };
             };
             default: {

@@ -5,11 +5,16 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NoReturn
 
+from workflows_app.core.base.durations import parse_duration
 from workflows_app.core.expressions import escape
 from workflows_app.core.kube.text_fields import Path, expects_text
+from workflows_app.core.language.source.composer import SizeAllowance
 from workflows_app.core.language.source.nodes import ListNode, MapNode, Node, ScalarNode
-from workflows_app.core.language.source.problems import InvalidWorkflow, Problem
-from workflows_app.core.language.source.scalars import as_kubectl_reads
+from workflows_app.core.language.source.problems import InvalidWorkflow, Problem, Report
+from workflows_app.core.language.source.reading import read_documents
+from workflows_app.core.language.source.scalars import OLD_BOOLEANS, as_kubectl_reads
+
+_NODE_BYTES = 4
 
 
 class Fate(StrEnum):
@@ -23,36 +28,60 @@ class Note:
     problem: Problem
     fate: Fate
 
+    def __str__(self) -> str:
+        return f"{self.fate}: {self.problem}"
+
 
 @dataclass(slots=True)
-class _Account:
+class Reading:
+    """What the documents of one conversion share."""
+
+    allowance: SizeAllowance  # a small file can ask for a large template many times
+    notes: list[Note] = field(default_factory=list)
+    documents: list["Field"] = field(default_factory=list)
+
+    def open(self, document: Node) -> "Field":
+        self.documents.append(Field(_Document(document, self), ()))
+        return self.documents[-1]
+
+    def close(self) -> None:
+        """Lists what no importer has read."""
+        for document in self.documents:
+            document.drop_unread("has no equivalent")
+
+
+@dataclass(slots=True)
+class _Document:
+    root: Node
+    reading: Reading
     # By path, because an alias puts one node in places that may fare differently.
     settled: set[Path] = field(default_factory=set)
     entered: set[Path] = field(default_factory=set)
-    notes: set[Note] = field(default_factory=set)
-    inner: list["Field"] = field(default_factory=list)
 
 
 class Field:
     """A place in a document, which is false if nothing stands there.
 
-    Reading it with `text`, `integer` or `data` counts it as converted. `peek` does not.
+    Reading it with `text`, `data` and the like counts it as converted. `peek` does not.
     """
 
-    def __init__(self, document: Node, path: Path = (), account: _Account | None = None) -> None:
-        self._document, self._path, self._account = document, path, account or _Account()
-        self.node = document.get(*path)
+    def __init__(self, document: _Document, path: Path) -> None:
+        self._document, self._path, self.node = document, path, document.root.get(*path)
+
+    @property
+    def file(self) -> str:
+        return self._document.root.file
 
     def __bool__(self) -> bool:
         return self.node is not None
 
     def __getitem__(self, key: str | int) -> "Field":
-        return Field(self._document, (*self._path, key), self._account)
+        return Field(self._document, (*self._path, key))
 
     def __iter__(self) -> Iterator["Field"]:
         if self and not isinstance(self.node, ListNode):
             self.reject("must be a list")
-        return iter([self[at] for at in range(len(self._document.items_at(*self._path)))])
+        return iter([self[at] for at in range(len(self.node.items_at() if self.node else ()))])
 
     def entries(self) -> dict[str, "Field"]:
         if self and not isinstance(self.node, MapNode):
@@ -62,41 +91,68 @@ class Field:
     def peek(self) -> str:
         return self.node.text if isinstance(self.node, ScalarNode) else ""
 
-    def text(self, default: str = "") -> str:
-        """Ready to stand in a workflow: a `${{` in it stays text."""
+    def raw(self) -> str:
         if self and not isinstance(self.node, ScalarNode):
             self.reject("must be text")
         self.settle()
-        return escape(self.peek()) or default
+        self.spend(len(self.peek()))
+        return self.peek()
+
+    def text(self, default: str = "") -> str:
+        """Ready to stand in a workflow: unlike in `raw`, a `${{` in it stays text."""
+        return escape(self.raw()) or default
 
     def required(self) -> str:
         return self.text() or self.reject(f"the field {self._path[-1]!r} is required")
 
     def integer(self, default: int = 0) -> int:
         text = self.text().strip()
-        if text and not (text.isascii() and text.isdigit() and len(text) < 16):
+        if text and not (text.isascii() and text.isdigit() and len(text) < 10):
             self.reject(f"must be a whole number, not {text!r:.60}")
         return int(text) if text else default
 
+    def seconds(self, default: float = 0) -> float:
+        try:
+            return parse_duration(self.text() or default)
+        except ValueError as error:
+            self.reject(str(error))
+
     def flag(self, default: bool = False) -> bool:
-        text = self.text()
-        return as_kubectl_reads(text) is True if text else default
+        text = self.text().strip()
+        if text and text not in OLD_BOOLEANS:
+            self.reject(f"must be true or false, not {text!r:.60}")
+        return OLD_BOOLEANS.get(text, default)
 
     def data(self) -> Any:
-        """All that stands here, as kubectl would read it."""
+        """All that stands here, as kubectl would read it, and with its text as `text` gives it."""
         self.settle()
-        return _data(self.node, self._document.text_at("kind"), self._path)
+        return self._data(self.node, self._path)
 
-    def embedded(self, document: Node) -> "Field":
-        """For a document that stands here as text. Its fields are accounted for like any other."""
+    def mapping(self) -> dict[str, Any]:
+        """As `data`, for what must be a mapping."""
+        self.entries()
+        return self.data() or {}
+
+    def embedded(self, text: str) -> list["Field"]:
+        """The documents in `text`, which stands here as a block. Their fields are listed like any other."""
         self.settle()
-        self._account.inner.append(inner := Field(document))
-        return inner
+        report, reading, place = Report(), self._document.reading, self._document.root.nearest(self._path)
+        roots = read_documents("\n" * place.line + text, place.file, reading.allowance, report)
+        report.raise_if_any()
+        for root in roots:
+            root.parent, root.key = place.parent, place.key
+        return list(map(reading.open, roots))
+
+    def spend(self, size: int) -> None:
+        """Counts bytes that the workflow grows by."""
+        allowance = self._document.reading.allowance
+        if not allowance.take(size + _NODE_BYTES):
+            self.reject(f"the conversion would be over {allowance.limits.describe('file_bytes')}")
 
     def settle(self) -> None:
         """Counts it as converted: for what the workflow does without being told."""
-        self._account.settled.add(self._path)
-        self._account.entered.update(self._path[:depth] for depth in range(len(self._path)))
+        self._document.settled.add(self._path)
+        self._document.entered.update(self._path[:depth] for depth in range(len(self._path)))
 
     def differs(self, message: str) -> None:
         self._note(Fate.DIFFERS, message)
@@ -104,12 +160,14 @@ class Field:
     def drop(self, message: str) -> None:
         if self:
             self._note(Fate.DROPPED, message)
-            self.settle()
 
     def refuse(self, message: str) -> None:
         """For a check or an action that cannot be carried over."""
         self._note(Fate.UNCONVERTED, message)
-        self.settle()
+
+    def drop_unread(self, message: str) -> None:
+        for unread in list(self._unread()):
+            unread.drop(message)
 
     def refuse_unread(self, message: str) -> None:
         """For the rest of a check: a field that nobody knows may have made it stricter."""
@@ -120,39 +178,37 @@ class Field:
         """The other tool would not take this either, so nothing is converted."""
         raise InvalidWorkflow([self._problem(message)])
 
-    def notes(self) -> set[Note]:
-        """Of the whole document, with one for each field that was not read."""
-        unread = {Note(left._problem("has no equivalent"), Fate.DROPPED) for left in self._unread()}
-        return self._account.notes.union(unread, *(inner.notes() for inner in self._account.inner))
-
     def _unread(self) -> Iterator["Field"]:
         path = self._path
-        if any(path[:depth] in self._account.settled for depth in range(len(path) + 1)):
+        if any(path[:depth] in self._document.settled for depth in range(len(path) + 1)):
             return
-        children = self.entries().values() if isinstance(self.node, MapNode) else ()
+        children = list(self.entries().values()) if isinstance(self.node, MapNode) else []
         children = list(self) if isinstance(self.node, ListNode) else children
-        if path in self._account.entered and children:
+        if path in self._document.entered and children:
             for child in children:
                 yield from child._unread()
         elif children or self.peek():
             yield self
 
     def _note(self, fate: Fate, message: str) -> None:
-        self._account.notes.add(Note(self._problem(message), fate))
+        if fate is not Fate.DIFFERS:
+            self.settle()
+        self.spend(len(message))
+        self._document.reading.notes.append(Note(self._problem(message), fate))
 
     def _problem(self, message: str) -> Problem:
-        return Problem.at(self._document.nearest(self._path), message)
+        return Problem.at(self._document.root.nearest(self._path), message)
 
-
-def _data(node: Node | None, kind: str | None, path: Path) -> Any:
-    if isinstance(node, MapNode):
-        return {key: _data(value, kind, (*path, key)) for key, value in node.values.items()}
-    if isinstance(node, ListNode):
-        return [_data(item, kind, (*path, at)) for at, item in enumerate(node.items)]
-    if not isinstance(node, ScalarNode) or node.is_null:
-        return None
-    try:
-        value = as_kubectl_reads(node.text) if node.plain and not expects_text(kind, path) else node.text
-    except ValueError:
-        value = node.text
-    return escape(value) if isinstance(value, str) else value
+    def _data(self, node: Node | None, path: Path) -> Any:
+        self.spend(len(node.text) if isinstance(node, ScalarNode) else 0)
+        if isinstance(node, MapNode):
+            return {key: self._data(value, (*path, key)) for key, value in node.values.items()}
+        if isinstance(node, ListNode):
+            return [self._data(item, (*path, at)) for at, item in enumerate(node.items)]
+        if not isinstance(node, ScalarNode) or node.is_null:
+            return None
+        is_text = not node.plain or expects_text(self._document.root.text_at("kind"), path)
+        try:
+            return escape(node.text if is_text else as_kubectl_reads(node.text))
+        except ValueError:
+            return node.text

@@ -1,9 +1,11 @@
 """The importers that `convert` chooses from."""
 
 from workflows_app.core.language.importers.base import Importer
+from workflows_app.core.language.importers.frisbee import Frisbee
+from workflows_app.core.language.importers.litmus import Litmus
 from workflows_app.core.language.source.nodes import Node
 
-IMPORTERS: dict[str, Importer] = {}
+IMPORTERS: dict[str, Importer] = {importer.tool: importer for importer in (Frisbee(), Litmus())}
 
 
 def register(importer: Importer) -> None:

@@ -18,6 +18,7 @@ from workflows_app.core.language.one_fault import selectors
 from workflows_app.core.language.one_fault.kinds import KINDS, Kind
 from workflows_app.core.language.one_fault.options import Option
 from workflows_app.core.language.one_fault.selectors import BadFault, LookUp, Named, Selector
+from workflows_app.core.schema import label_text
 from workflows_app.core.schema.workflow import WorkflowSpec
 
 _SPARE_SECONDS = 3600  # for a run to inject its fault and take it back
@@ -60,7 +61,7 @@ def _put(body: Json, field: str, value: Any) -> None:
 
 
 def _of_nodes(selector: Selector) -> Json:
-    labels, expressions = ({}, []) if isinstance(selector, Named) else selectors.split(selector)
+    labels, expressions = ({}, []) if isinstance(selector, Named) else label_text.split(selector)
     if expressions or not labels:
         raise BadFault("With --node-labels, the selector is KEY=VALUE, or several of those.")
     return {"nodeSelectors": labels}

@@ -4,11 +4,9 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pydantic import ValidationError
-
 from workflows_app.core.base.wording import did_you_mean, quoted
-from workflows_app.core.expressions import has_placeholders
 from workflows_app.core.kube.objects import Json, dig
+from workflows_app.core.schema.label_text import parse_labels, split
 from workflows_app.core.schema.targets import Requirement
 
 _KINDS = {
@@ -28,12 +26,6 @@ _SPELLINGS = {
 }
 _NAMED = re.compile(r"([A-Za-z]+)(?:\.apps|\.batch)?/([^\s,=()]*)")
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
-_TERM = re.compile(
-    r"\s*(?:!\s*(?P<absent>[^\s=!,()]+)|(?P<key>[^\s=!,()]+)"
-    r"(?:\s*(?P<sign>==?|!=)\s*(?P<value>[^\s=!,()]*)|\s+(?P<word>in|notin)\s*\((?P<values>[^()]*)\))?)"
-    r"\s*(?:,(?=.)|\Z)"
-)
-_OPERATORS = {"=": "In", "==": "In", "in": "In", "!=": "NotIn", "notin": "NotIn", None: "Exists"}
 EXAMPLES = "app=web, 'app in (a,b)', deployment/web, service/web, pod/web-0 or node/worker-1"
 
 
@@ -65,42 +57,13 @@ def _named(word: str, name: str) -> Named:
     return Named(*_SPELLINGS[word.lower()], name)
 
 
-def _requirement(term: re.Match[str]) -> Requirement:
-    if term["absent"]:
-        return Requirement(key=term["absent"], operator="DoesNotExist")
-    listed = term["values"].split(",") if (term["values"] or "").strip() else []
-    values = [term["value"]] if term["sign"] else [value.strip() for value in listed]
-    operator = _OPERATORS[term["sign"] or term["word"]]
-    return Requirement.model_validate({"key": term["key"], "operator": operator, "values": values})
-
-
 def parse(text: str) -> Selector:
     if named := _NAMED.fullmatch(text.strip()):
         return _named(*named.groups())
-    found: list[Requirement] = []
-    position = 0
-    while not found or position < len(text):
-        if has_placeholders(text) or not (term := _TERM.match(text, position)):
-            raise BadFault(f"{quoted(text)} is not a selector; write one such as {EXAMPLES}.")
-        try:
-            found.append(_requirement(term))
-        except ValidationError as error:
-            why = error.errors()[0]["msg"].removeprefix("Value error, ")
-            raise BadFault(f"{quoted(text)} is not a selector: {why}.") from None
-        position = term.end()
-    return found
-
-
-def split(requirements: list[Requirement]) -> tuple[dict[str, str], list[Json]]:
-    """Into plain labels, and the expressions for the rest."""
-    labels: dict[str, str] = {}
-    expressions = []
-    for each in requirements:
-        if each.operator == "In" and len(each.values) == 1 and each.key not in labels:
-            labels[each.key] = each.values[0]
-        else:
-            expressions.append(each.model_dump(exclude_defaults=True))
-    return labels, expressions
+    try:
+        return parse_labels(text, EXAMPLES)
+    except ValueError as error:
+        raise BadFault(f"{error}.") from None
 
 
 def of_pods(selector: Selector, look_up: LookUp, namespace: str | None = None) -> Json:
