@@ -149,8 +149,10 @@ class Course(Knowledge):
             self._go_blind(why)
 
     def _on_baseline(self, run: Ended, survey: Survey) -> None:
-        if run.nodes.get(workflows.OBSERVER, {}).get("phase") == "Failed":
-            self._go_blind(run.nodes[workflows.OBSERVER]["message"])
+        observer, may_repeat = run.nodes.get(workflows.OBSERVER, {}), self.turns < _MOST_BASELINES
+        if observer.get("phase") == "Failed":
+            if not (observer["injectedAt"] and may_repeat):
+                self._go_blind(observer["message"])
         elif run.phase != "Succeeded":
             unready = [
                 f"{name} is not ready: {each.unready}."
@@ -159,7 +161,7 @@ class Course(Knowledge):
             ]
             message = " ".join([run.nodes.get(workflows.LOAD, {}).get("message") or run.message, *unready])
             self.ending = Ending(reason="BaselineUnhealthy", message=message)
-        elif not run.lacks_counts or self.turns >= _MOST_BASELINES:
+        elif not (run.lacks_counts and may_repeat):
             # The observers' start is no part of it.
             calm = [window for window in run.windows if window["kind"] != "fault" and window["requests"]]
             requests = sum(window["requests"] for window in calm)

@@ -27,17 +27,18 @@ _START_PATIENCE_SECONDS = 3
 _EXIT_PATIENCE_SECONDS = 3
 _ABORT_CHECK_SECONDS = 0.1
 _MEASURE_PATIENCE_SECONDS = 2
-_CONFIRMATION_SECONDS = 5  # `duration` counts from when all the pods have confirmed the fault
+# And one for each pod, since `duration` counts from when all of them have confirmed the fault.
+_CONFIRMATION_SECONDS = 4
 Task = tuple[dict[str, str], list[str]]  # a script's settings, and its arguments
 
 
-def _times(effect: Inject) -> dict[str, str]:
+def _times(effect: Inject, pods: int) -> dict[str, str]:
     """When the container ends itself; see lifecycle.sh."""
     seconds = {
         "UNTIL": effect.expires_at,
         "LONGEST": effect.expires_at - time.time(),
         "PATIENCE": ENGINE.INJECTION_TIMEOUT + 10,
-        "LEASE": min(ENGINE.FAULT_LEASE, (effect.fault.duration or math.inf) + _CONFIRMATION_SECONDS),
+        "LEASE": min(ENGINE.FAULT_LEASE, (effect.fault.duration or math.inf) + _CONFIRMATION_SECONDS + pods),
     }
     return {name: str(math.ceil(value)) for name, value in seconds.items()}
 
@@ -53,7 +54,7 @@ def start(
     name = container_name(attempt.effect.fault_id)
     bare = [pod for pod in pods if containers.entry_in(pod, name) is None]
     image, planned = containers.fault_image(tools) if bare else "", []
-    times = _times(attempt.effect)
+    times = _times(attempt.effect, len(pods))
     for pod in bare:
         record, (settings, arguments) = attempt.record_for(uid_of(pod)), task_for(pod)
         attempt.ledger.record(Known.of(pod), record)
