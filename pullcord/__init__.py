@@ -6,7 +6,7 @@ run = pullcord.run("failover.yaml", params={"replicas": 3})
 assert run.succeeded, run.explain()
 """
 
-from pullcord._client import Client, plan, run, start
+from pullcord._client import Client, explore, plan, run, start
 from pullcord._errors import (
     CleanupIncomplete,
     Error,
@@ -17,6 +17,7 @@ from pullcord._errors import (
     StillRunning,
     Unreachable,
 )
+from pullcord._explorations import Exploration, Finding
 from pullcord._handles import Block, Handle
 from pullcord._results import Action, Artifact, Entry, Event, Evidence, Plan, Receipt, Run, Step
 
@@ -30,6 +31,8 @@ __all__ = [
     "Error",
     "Event",
     "Evidence",
+    "Exploration",
+    "Finding",
     "Handle",
     "NotFound",
     "Plan",
@@ -41,6 +44,7 @@ __all__ = [
     "Step",
     "StillRunning",
     "Unreachable",
+    "explore",
     "plan",
     "run",
     "start",

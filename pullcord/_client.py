@@ -10,11 +10,13 @@ from typing import Any, Literal, Self, TypedDict, Unpack
 
 from pullcord._attendant import Attendant, as_json
 from pullcord._errors import Error, Refused
-from pullcord._faults import Faults, Held
+from pullcord._explorations import Exploration
+from pullcord._faults import Faults, Held, Names
 from pullcord._handles import Block, Handle
 from pullcord._results import Json, Plan, Run
 
-Workflow = str | os.PathLike[str] | Mapping[str, Any] | Sequence[Mapping[str, Any]]
+File = str | os.PathLike[str]
+Workflow = File | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 _SETTINGS = ("PULLCORD_", "KUBECONFIG")
 
 
@@ -25,7 +27,35 @@ class _PlanOptions(TypedDict, total=False):
 
 class _RunOptions(_PlanOptions, total=False):
     strict: bool
-    baseline: Run | str | os.PathLike[str]
+    baseline: Run | File
+
+
+class _ExploreOptions(TypedDict, total=False):
+    live: str
+    namespace: str
+    url: Names
+    script: File
+    rate: float
+    slo: Mapping[str, object]
+    budget: str
+    skip: Names
+    fix: bool
+    out: File
+    baseline: Exploration | File
+
+
+def _listed(given: Any) -> list[Any]:
+    return [given] if isinstance(given, str | os.PathLike) else list(given)
+
+
+def _absolute(path: File | None) -> Path | None:
+    return None if path is None else Path(path).absolute()
+
+
+def _baseline(given: Run | Exploration | File | None) -> File | None:
+    if isinstance(given, Run | Exploration):
+        return given.id
+    return _absolute(given) if given and Path(given).is_file() else given
 
 
 def _source(workflow: Workflow) -> Json:
@@ -59,7 +89,7 @@ class Client(Faults):
         *,
         namespace: str | None = None,
         context: str | None = None,
-        kubeconfig: str | os.PathLike[str] | None = None,
+        kubeconfig: File | None = None,
         sandbox: bool | Literal["real", "simulated"] = False,
         cleanup_timeout: float = 300,
     ) -> None:
@@ -126,11 +156,8 @@ class Client(Faults):
         _check_names(options, _RunOptions)
         if detach and not self.url:
             raise Refused("detach needs a server: start `pullcord serve`, and give its URL.")
-        if isinstance(baseline := options.get("baseline"), Run):
-            options["baseline"] = baseline.id
-        elif baseline and Path(baseline).is_file():
-            options["baseline"] = Path(baseline).absolute()
-        return self._start(self._order(options, **_source(workflow)), detach)
+        order = self._order(options, **_source(workflow)) | {"baseline": _baseline(options.get("baseline"))}
+        return self._start(order, detach)
 
     def run(self, workflow: Workflow, **options: Unpack[_RunOptions]) -> Run:
         """Runs it to its end, whatever that is. Ctrl-C aborts it, and is raised after the cleanup."""
@@ -147,6 +174,38 @@ class Client(Faults):
         __tracebackhide__ = True
         _check_names(options, _PlanOptions)
         return Plan._of(self._attendant.ask("plan", order=self._order(options, **_source(workflow))))
+
+    def explore(
+        self, manifests: File | Sequence[File] = (), **options: Unpack[_ExploreOptions]
+    ) -> Exploration:
+        """Finds out how an application fails: a copy of `manifests`, or what runs in the namespace `live`."""
+        __tracebackhide__ = True
+        _check_names(options, _ExploreOptions)
+        paths, live = list(map(_absolute, _listed(manifests))), options.get("live")
+        if bool(paths) == bool(live) or (live and options.get("namespace")):
+            raise Refused(
+                "Give either manifests, to explore a copy, or live, a namespace to break things in."
+            )
+        if bool(options.get("url")) == bool(options.get("script")):
+            raise Refused("Give either url or script: the requests that your users make.")
+        fields = {name: value for name, value in options.items() if name in ("rate", "slo", "budget", "fix")}
+        fields["urls"], fields["skip"] = _listed(options.get("url", ())), _listed(options.get("skip", ()))
+        fields["namespace"] = live or options.get("namespace") or self.namespace
+        fields["baseline"] = _baseline(options.get("baseline"))
+        files = {
+            "paths": paths,
+            "script": _absolute(options.get("script")),
+            "out": _absolute(options.get("out")),
+        }
+        ticket = os.urandom(16).hex()
+        try:
+            return Exploration._of(self._attendant.ask("explore", ticket=ticket, fields=fields, **files))
+        except BaseException as error:
+            if not isinstance(error, Error) and (started := self._attendant.ask("withdraw", ticket=ticket)):
+                reason = f"its Python caller met {type(error).__name__}"
+                if not self._attendant.ask("stop_exploring", exploration=started["id"], reason=reason):
+                    error.add_note(f"The cleanup is not over. `pullcord abort {started['id']}` takes it up.")
+            raise
 
     def attach(self, run_id: str) -> Handle:
         """To any run, by its id or enough of its start."""
@@ -234,3 +293,9 @@ def plan(workflow: Workflow, **options: Unpack[_PlanOptions]) -> Plan:
     """What a run would create, change and hit, and what is missing. Nothing is changed."""
     __tracebackhide__ = True
     return _usual().plan(workflow, **options)
+
+
+def explore(manifests: File | Sequence[File] = (), **options: Unpack[_ExploreOptions]) -> Exploration:
+    """Finds out how an application fails: a copy of `manifests`, or what runs in the namespace `live`."""
+    __tracebackhide__ = True
+    return _usual().explore(manifests, **options)

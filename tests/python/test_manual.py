@@ -1,4 +1,4 @@
-"""The examples of docs/python.md. Those that need the demo shop are run by test_wheel.py."""
+"""The examples of docs/python.md. test_wheel.py and test_explore.py run those that need an application."""
 
 import pytest
 
@@ -7,8 +7,9 @@ from tests.support.product import ROOT
 
 EXAMPLES = examples_in("python.md")
 NEED_THE_SHOP = [each for each in EXAMPLES if "SHOP_URL" in each or "http://shop/" in each]
-SCRIPTS = [each for each in EXAMPLES if "def test_" not in each]
-TESTS = [each for each in EXAMPLES if each not in SCRIPTS + NEED_THE_SHOP]
+EXPLORES = [each for each in EXAMPLES if "pullcord.explore" in each]
+SCRIPTS = [each for each in EXAMPLES if "def test_" not in each and each not in EXPLORES]
+TESTS = [each for each in EXAMPLES if each not in SCRIPTS + EXPLORES + NEED_THE_SHOP]
 
 
 @pytest.fixture
@@ -40,7 +41,9 @@ def test_its_scripts_pass_strict_mypy_and_a_mistake_does_not(tmp_path):
         pullcord.run("a.yaml").step("users").phase + 1
     """
     with User(tmp_path, "none", MYPYPATH=str(ROOT)) as user:
-        files = [user.write(f"script_{number}.py", source) for number, source in enumerate(SCRIPTS)]
+        files = [
+            user.write(f"script_{number}.py", source) for number, source in enumerate(SCRIPTS + EXPLORES)
+        ]
         checked = user.python("-m", "mypy", "--strict", *files, user.write("wrong.py", mistakes)).wait(240)
 
     places = {line.partition(": error")[0] for line in checked.stdout.splitlines() if ": error" in line}

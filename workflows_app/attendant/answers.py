@@ -3,16 +3,25 @@
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
 from workflows_app.attendant.orders import GATE, Order
-from workflows_app.cli import artifacts, describe, load_views, startup, terminal
+from workflows_app.cli import (
+    artifacts,
+    describe,
+    exploration_files,
+    exploration_views,
+    load_views,
+    startup,
+    terminal,
+)
 from workflows_app.cli.client import Client, ServerAway, server_url
 from workflows_app.cli.compare import baseline_from
 from workflows_app.cli.exits import CommandFailed
-from workflows_app.cli.follow import follow, is_over, patiently
+from workflows_app.cli.follow import await_exploration, follow, is_over, patiently
 from workflows_app.cli.options import Format
 from workflows_app.cli.start import own_engine
 from workflows_app.core.kube.objects import Json, dig
@@ -33,6 +42,15 @@ def _explained(run: Json) -> Json:
     return {"run": run, "explanation": "\n".join([*parts, describe.receipt(run["receipt"])])}
 
 
+def _stop_unasked(stop: Callable[[str, str], bool], subject: str) -> None:
+    try:
+        trouble = "" if stop(subject, "its Python caller has gone") else "The cleanup is not confirmed."
+    except Exception as error:
+        trouble = str(error)
+    if trouble:
+        terminal.warn(f"{trouble} `pullcord abort {subject}` takes it up again.")
+
+
 class Answers:
     def __init__(self, context: str | None, sandbox: bool | str, cleanup_timeout: float) -> None:
         self._context, self._sandbox, self._cleanup_timeout = context, sandbox, cleanup_timeout
@@ -41,6 +59,7 @@ class Answers:
         self._submitting: dict[str, threading.Lock] = defaultdict(threading.Lock)  # by ticket
         self._started: dict[str, Json | None] = {}  # by ticket; None if it was withdrawn in time
         self._open: set[str] = set()  # the runs that end with the caller
+        self._exploring: set[str] = set()  # likewise
         self._is_leaving = False
 
     @property
@@ -107,17 +126,20 @@ class Answers:
         more: Json = {"baseline": baseline_from(asked.baseline)}
         if asked.strict:  # an earlier release's server refuses the field
             more["strict"] = True
-        body = asked.body_for(self._client) | more
+        return self._submit(
+            ticket, "runs", asked.body_for(self._client) | more, set() if detach else self._open
+        )
+
+    def _submit(self, ticket: str, route: str, body: Json, tied: set[str]) -> Json:
         with self._submitting[ticket]:
             if ticket in self._started or self._is_leaving:
                 raise ServerAway("pullcord's own process is ending.")
-            run = self._started[ticket] = self._client.call("POST", "runs", body)
-            if not detach:
-                self._open.add(run["id"])
-        return run
+            started = self._started[ticket] = self._client.call("POST", route, body)
+            tied.add(started["id"])
+        return started
 
     def withdraw(self, ticket: str) -> Json | None:
-        """Gives the run of that `start`. If there is none yet, there never will be."""
+        """Gives what was started with it. If there is none yet, there never will be."""
         with self._submitting[ticket]:
             return self._started.setdefault(ticket, None)
 
@@ -196,13 +218,36 @@ class Answers:
             answer = self.get(run)
         return answer
 
-    def _let_go_unasked(self, run: str) -> None:
-        try:
-            answer = self.let_go(run, "its Python caller has gone", recover=False)
-            if not answer["run"]["receipt"]["verified"]:
-                terminal.warn(answer["explanation"])
-        except Exception as error:
-            terminal.warn(f"Run {run} may still be going: {error} `pullcord abort {run}` ends it.")
+    # Explorations
+
+    def explore(
+        self, ticket: str, paths: list[str], script: str | None, out: str | None, fields: Json
+    ) -> Json:
+        application, outputs = exploration_files.Application(paths), exploration_files.Outputs(out, None)
+        fields |= exploration_files.script_from(script) if script else {}
+        fields["baseline"] = exploration_files.baseline_from(fields["baseline"])
+        outputs.check()
+        body = fields | application.body_for(self._client, fields["namespace"])
+        ended = self._await_exploration(self._submit(ticket, "explorations", body, self._exploring))
+        folder = out if outputs.write(self._client, ended) else None
+        return {"exploration": ended, "explanation": exploration_views.summary(ended, folder)}
+
+    def _await_exploration(self, exploration: Json) -> Json:
+        ended = await_exploration(self._client, exploration, lambda _: None, self._cleanup_timeout)
+        self._exploring.discard(ended["id"])
+        return ended
+
+    def stop_exploring(self, exploration: str, reason: str) -> bool:
+        """Gives whether its cleanup is over."""
+        route = f"explorations/{exploration}"
+        if not (found := patiently(self._client, "GET", route))["finishedAt"]:
+            found = patiently(self._client, "POST", f"{route}/abort", {"reason": reason})
+        return bool(self._await_exploration(found)["finishedAt"])
+
+    # The caller's end
+
+    def _stop_running(self, run: str, reason: str) -> bool:
+        return bool(self.let_go(run, reason, recover=False)["run"]["receipt"]["verified"])
 
     def leave(self) -> None:
         with self._connecting:
@@ -210,4 +255,6 @@ class Answers:
         for ticket in list(self._submitting):
             self.withdraw(ticket)
         with self._stack, ThreadPoolExecutor(32) as pool:
-            pool.map(self._let_go_unasked, list(self._open))
+            for stop, ids in ((self._stop_running, self._open), (self.stop_exploring, self._exploring)):
+                for each in list(ids):
+                    pool.submit(_stop_unasked, stop, each)
