@@ -3,22 +3,26 @@
 Being another process, it keeps Django out of the caller's, and is there to clean up if the caller is killed.
 """
 
+from __future__ import annotations
+
 import atexit
 import json
 import os
-import socket
-import subprocess
 import sys
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pullcord._errors import NotFound, Refused, Unreachable
 
+if TYPE_CHECKING:  # these are imported late, which keeps `import pullcord` quick
+    import socket
+    import subprocess
+
 # In a caller's environment these are its own project's. pullcord must not write to that database.
 _NOT_OURS = ("DATABASE_URL", "REDIS_URL", "DJANGO_", "CELERY_")
-_started: set["Attendant"] = set()
+_started: set[Attendant] = set()
 
 
 def _plain(value: object) -> object:
@@ -37,6 +41,8 @@ def as_json(value: object, **style: Any) -> str:
 
 
 def _pair() -> tuple[socket.socket, socket.socket]:
+    import socket
+
     ends = socket.socketpair()
     for end in ends:
         end.setblocking(True)  # whatever default timeout the caller has set
@@ -53,6 +59,8 @@ class Attendant:
         self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
 
     def _lifeline(self) -> socket.socket:
+        import subprocess
+
         if self._running and self._running[0].poll() is not None:
             self._forget()
         if not self._running:
@@ -74,6 +82,8 @@ class Attendant:
     def ask(self, what: str, /, **arguments: object) -> Any:
         """Each question has a socket of its own, so that threads and interruptions mix nothing up."""
         __tracebackhide__ = True
+        import socket
+
         question = as_json([what, arguments]).encode()
         ours, theirs = _pair()
         try:
@@ -97,6 +107,8 @@ class Attendant:
         """Returns when it has aborted what was still running, and cleaned up."""
         with self._lock:
             if self._running:
+                import socket
+
                 process, lifeline = self._running
                 with suppress(OSError):
                     lifeline.shutdown(socket.SHUT_WR)

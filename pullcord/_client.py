@@ -5,7 +5,6 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache
-from pathlib import Path
 from typing import Any, Literal, Self, TypedDict, Unpack
 
 from pullcord._attendant import Attendant, as_json
@@ -48,14 +47,15 @@ def _listed(given: Any) -> list[Any]:
     return [given] if isinstance(given, str | os.PathLike) else list(given)
 
 
-def _absolute(path: File | None) -> Path | None:
-    return None if path is None else Path(path).absolute()
+def _absolute(path: File | None) -> str | None:
+    """The working directory may have changed since the attendant started."""
+    return None if path is None else os.path.join(os.getcwd(), path)
 
 
 def _baseline(given: Run | Exploration | File | None) -> File | None:
     if isinstance(given, Run | Exploration):
         return given.id
-    return _absolute(given) if given and Path(given).is_file() else given
+    return _absolute(given) if given and os.path.isfile(given) else given
 
 
 def _source(workflow: Workflow) -> Json:
@@ -63,11 +63,11 @@ def _source(workflow: Workflow) -> Json:
     if isinstance(workflow, str) and ("\n" in workflow or workflow.lstrip().startswith("{")):
         text = workflow
     elif isinstance(workflow, str | os.PathLike):
-        return {"path": Path(workflow).absolute()}
+        return {"path": _absolute(workflow)}
     else:
         documents = [workflow] if isinstance(workflow, Mapping) else workflow
         text = "\n---\n".join(as_json(each, indent=1, ensure_ascii=False) for each in documents)
-    return {"path": Path.cwd() / "<workflow>", "text": text}
+    return {"path": _absolute("<workflow>"), "text": text}
 
 
 def _check_names(options: Mapping[str, object], known: Any) -> None:
@@ -232,7 +232,7 @@ class Client(Faults):
         """Any step that can run in the background: a fault of Chaos Mesh or of a plug-in, or a check."""
         _check_names(options, Held)
         step = {"name": "step", **step}
-        return self._block(step["name"], options, step=step, path=Path.cwd() / "<step>")
+        return self._block(step["name"], options, step=step, path=_absolute("<step>"))
 
     def load(
         self,

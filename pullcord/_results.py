@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pullcord._attendant import Attendant
 from pullcord._errors import NotFound
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 Json = dict[str, Any]
 Phase = Literal["Pending", "Running", "Terminating", "Succeeded", "Failed", "Stopped", "Aborted", "Skipped"]
@@ -224,8 +226,10 @@ class Run:
         names = Artifact.__annotations__
         return [Artifact(**{each: file[each] for each in names}) for _, file in self._places(name)]
 
-    def save_artifacts(self, folder: str | os.PathLike[str], name: str | None = None) -> list[Path]:
+    def save_artifacts(self, folder: str | os.PathLike[str], name: str | None = None) -> list["Path"]:
         """Downloads those files, checks their checksums, and gives their paths."""
+        from pathlib import Path
+
         places = [(place, file) for place, file in self._places(name) if not file["problem"]]
         self._attendant.ask("save_artifacts", run=self.id, places=places, folder=Path(folder).absolute())
         return [Path(folder, place) for place, _ in places]
