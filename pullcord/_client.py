@@ -1,7 +1,7 @@
 """The client, and the functions that use one which the environment describes."""
 
 import copy
-import os
+import os  # in place of pathlib, which is slow to import
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache
@@ -49,13 +49,13 @@ def _listed(given: Any) -> list[Any]:
 
 def _absolute(path: File | None) -> str | None:
     """The working directory may have changed since the attendant started."""
-    return None if path is None else os.path.join(os.getcwd(), path)
+    return None if path is None else os.path.join(os.getcwd(), path)  # noqa: PTH109, PTH118
 
 
 def _baseline(given: Run | Exploration | File | None) -> File | None:
     if isinstance(given, Run | Exploration):
         return given.id
-    return _absolute(given) if given and os.path.isfile(given) else given
+    return _absolute(given) if given and os.path.isfile(given) else given  # noqa: PTH113
 
 
 def _source(workflow: Workflow) -> Json:

@@ -75,7 +75,8 @@ def test_a_killed_interpreter_in_a_django_project_leaves_nothing(user, scene):
     assert (run["phase"], run["receipt"]["verified"]) == ("Aborted", True)
 
 
-@pytest.mark.parametrize("where", [pytest.param("here", marks=pytest.mark.long), "server"])
+@pytest.mark.long
+@pytest.mark.parametrize("where", ["here", "server"])
 def test_ctrl_c_is_raised_after_the_cleanup(user, scene, where, request):
     settings = through(request.getfixturevalue("server")) if where == "server" else {}
     program, attendant, _ = inside(user, scene, **settings)

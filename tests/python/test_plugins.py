@@ -112,6 +112,7 @@ except pullcord.RunFailed as failed:
     assert (serving(), scene.traces()) == (["web-1", "web-2"], [])
 
 
+@pytest.mark.long
 def test_a_run_whose_plugin_has_gone_is_shown_aborted_and_cleaned_up(user, with_example, serving, scene):
     repeat = {"schedule": "@every 1s", "type": "UnlabelChaos", "unlabelChaos": UNLABEL | {"label": "none"}}
     steps = [
@@ -186,6 +187,16 @@ def test_a_probe_with_its_own_effect_and_a_checker(user, kubectl, namespace):
     reasons = {node["template"]: node["reason"] for node in ended["nodes"]}
     assert (reasons["check"], reasons["widget"]) == ("CheckPassed", "Bent"), ended["message"]
     assert "by far" in ended["message"]
+
+
+@pytest.mark.long
+def test_an_importer(tmp_path):
+    nap = "{apiVersion: naps.example.com/v1, kind: Nap, metadata: {name: nap}, spec: {for: 7m}}"
+    with User(tmp_path, "none") as user:
+        settings = installed(user, parts="GROUP = 'a.b'" + OTHER_PARTS)
+        converted = command(user, "convert", user.write("nap.yaml", nap), **settings).succeeds()
+
+    assert "deadline: 7m" in converted.stdout
 
 
 @pytest.mark.long

@@ -137,6 +137,7 @@ def test_a_block_that_someone_ends_early_does_not_pass(client, kubectl, interfer
     assert leftovers(kubectl) == []
 
 
+@pytest.mark.long
 def test_what_is_applied_is_ready_can_be_changed_and_goes(client, kubectl):
     with client.apply([deployment("web", 2), config_map("sign", text="${HOME} 😀")]):
         assert kubectl.json("get", "deployment", "web")["status"]["readyReplicas"] == 2
