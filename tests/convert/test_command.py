@@ -50,7 +50,7 @@ def test_several_experiments_go_into_a_folder_and_over_no_file(offline):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        (["examples/hello.yaml"], "there is nothing of Frisbee or Litmus to convert"),
+        (["examples/hello.yaml"], "there is nothing of Frisbee, Litmus or MCAD to convert"),
         ([SAMPLES["frisbee"], SAMPLES["litmus"]], "convert them apart"),
         (["absent.yaml"], "cannot read the file"),
     ],

@@ -24,7 +24,7 @@ def convert(
         Path | None, typer.Option(metavar="FOLDER", help="Write each workflow there as NAME.yaml.")
     ] = None,
 ) -> None:
-    """Print a workflow for a Frisbee or Litmus file, and list by line what has no equivalent."""
+    """Print a workflow for a Frisbee, Litmus or AppWrapper file, and list by line what has no equivalent."""
     from workflows_app.cli.files import sources_at
     from workflows_app.config.limits import LIMITS
     from workflows_app.core.language import converting

@@ -76,10 +76,7 @@ def test_beside_a_workflow_it_is_an_ordinary_object():
 @pytest.mark.parametrize(
     ("spec", "words"),
     [
-        (
-            generic({"apiVersion": "apps/v1", "kind": "Deployment"}),
-            "only pods can be queued, not a Deployment",
-        ),
+        (generic({"apiVersion": "apps/v1", "kind": "Deployment"}), "a Deployment has no metadata.name"),
         ({"resources": {"Items": [{"replicas": 1}]}}, "the item has no template"),
         ({}, "the AppWrapper has no pods to queue"),
         ({"priority": "high", **generic(AS_POD)}, "must be a whole number"),

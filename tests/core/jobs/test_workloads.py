@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.confinement.test_reach_decisions import refusal
 from tests.core.jobs.test_decisions import Jobs
 from tests.support.jobs import counts, pod_set, queue_job
 from tests.support.simulation import SCRIPT, START
@@ -128,6 +129,18 @@ def with_template(**changes):
 def test_mistakes_are_found_at_load(template, words):
     with pytest.raises(InvalidWorkflow, match=words):
         load(json.dumps(workflow(template)), "f.yaml", Limits())
+
+
+@pytest.mark.parametrize(
+    ("workload", "words"),
+    [
+        (job("b", once("1", hostNetwork=True)), "only an admin may use hostNetwork"),
+        (custom("rbac.authorization.k8s.io/v1", "Role"), "only an admin may change a Role"),
+    ],
+)
+def test_a_queue_gives_an_operator_no_more_than_an_apply_does(workload, words):
+    assert refusal(queued(job("a"))) == ""
+    assert words in refusal(queued(job("a"), workload))
 
 
 def test_the_room_of_an_ended_pod_stays_reserved_only_where_a_controller_replaces_it():

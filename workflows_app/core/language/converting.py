@@ -70,17 +70,18 @@ def convert(sources: Sequence[tuple[str, bytes | str]], limits: Limits) -> Conve
 
 
 def tool_of(source: bytes | str, limits: Limits) -> str | None:
-    """The tool whose file this is, if `convert` has an importer for it."""
+    """The tool whose file this is, if it has to be converted for pullcord to run it."""
     with suppress(InvalidWorkflow, RecursionError):
         documents = objects_in(read_documents(source, "", SizeAllowance(limits), Report()), Report())
-        return next((importer.tool for importer in map(importer_of, documents) if importer), None)
+        importers = filter(None, map(importer_of, documents))
+        return next((importer.tool for importer in importers if not importer.runs_as_it_is), None)
     return None
 
 
 def _importer_for(objects: list[MapNode], filename: str) -> Importer:
     found = [(importer, document) for document in objects if (importer := importer_of(document))]
     if not found:
-        tools = " or ".join(IMPORTERS)
+        tools = " or ".join(", ".join(IMPORTERS).rsplit(", ", 1))
         message = f"there is nothing of {tools} to convert; `pullcord lint` says what runs as it is"
         raise InvalidWorkflow([Problem(filename, 0, 0, "", message)])
     first = found[0][0]

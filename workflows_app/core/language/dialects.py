@@ -26,14 +26,14 @@ def assemble(objects: list[MapNode], report: Report) -> Assembly:
     runnable = runnable or [document for document in objects if mcad.is_mcad(document)]
     if not runnable:
         return as_objects(objects, report)
-    are_experiments = all(map(_is_chaos_mesh, runnable))
+    are_experiments = all(map(_is_chaos_mesh, runnable)) or mcad.is_mcad(runnable[0])
     for surplus in [] if are_experiments else runnable[1:]:
         first = f"the {runnable[0].text_at('kind')} on line {runnable[0].line}"
         report.add(surplus, f"a file can hold only one workflow or fault, and has {first}; split the file")
     foreign = not is_ours(runnable[0])
     workflow, manifests = runnable[0], [document for document in objects if document not in runnable]
     if mcad.is_mcad(workflow):
-        workflow, companions = _from_mcad(workflow, report)
+        workflow, companions = _from_mcad(runnable, report)
         manifests += companions
     elif foreign:
         workflow = _from_experiments(runnable if are_experiments else [workflow], report)
@@ -79,10 +79,18 @@ def _as_workflow(document: MapNode) -> MapNode:
     return workflow
 
 
-def _from_mcad(document: MapNode, report: Report) -> tuple[MapNode, list[MapNode]]:
-    workflow = _as_workflow(document)
-    spec, companions = mcad.spec_of(document, as_name(workflow.text_at("metadata", "name") or ""), report)
-    return workflow.updated(spec=spec), companions
+def _from_mcad(documents: list[MapNode], report: Report) -> tuple[MapNode, list[MapNode]]:
+    workflows, companions = [], []
+    for document in documents:
+        workflow = _as_workflow(document)
+        name = as_name(workflow.text_at("metadata", "name") or "")
+        workflow, needed = mcad.unwrapped(document, workflow, name)
+        workflows.append(workflow)
+        companions += needed
+        if workflow.text_at("metadata", "namespace") != workflows[0].text_at("metadata", "namespace"):
+            message = f"its namespace is not that of the one on line {documents[0].line}; split the file"
+            report.add(document.nearest(["metadata", "namespace"]), message)
+    return side_by_side(workflows) if workflows[1:] else workflows[0], companions
 
 
 def _from_chaos_mesh(document: MapNode, report: Report) -> MapNode:

@@ -1,4 +1,4 @@
-"""Makes one spec of the Chaos Mesh objects in a file, which run side by side as they do under kubectl."""
+"""Makes one spec of a file's Chaos Mesh objects or AppWrappers, which run side by side as under kubectl."""
 
 from dataclasses import replace
 

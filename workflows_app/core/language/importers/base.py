@@ -11,6 +11,7 @@ from workflows_app.core.language.source.nodes import Node
 class Importer(ABC):
     tool: str  # as people call it
     groups: tuple[str, ...]  # the API groups of its kinds
+    runs_as_it_is = False  # `run` does the same with the file as with its conversion
 
     def reads(self, document: Node) -> bool:
         return (document.text_at("apiVersion") or "").partition("/")[0] in self.groups

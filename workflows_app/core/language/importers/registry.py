@@ -3,9 +3,12 @@
 from workflows_app.core.language.importers.base import Importer
 from workflows_app.core.language.importers.frisbee import Frisbee
 from workflows_app.core.language.importers.litmus import Litmus
+from workflows_app.core.language.importers.mcad import AppWrappers
 from workflows_app.core.language.source.nodes import Node
 
-IMPORTERS: dict[str, Importer] = {importer.tool: importer for importer in (Frisbee(), Litmus())}
+IMPORTERS: dict[str, Importer] = {
+    importer.tool: importer for importer in (Frisbee(), Litmus(), AppWrappers())
+}
 
 
 def register(importer: Importer) -> None:
