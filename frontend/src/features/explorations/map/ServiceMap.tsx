@@ -58,20 +58,19 @@ export function ServiceMap({ graph, underTest = [], selected = "", onSelect }: P
     chosenZoom ?? Math.min(1, Math.max(LEGIBLE, Math.floor((100 * width) / (layout?.size.x ?? 1)) / 100));
   const [smaller, larger] = [ZOOMS.filter((each) => each < zoom).at(-1), ZOOMS.find((each) => each > zoom)];
 
+  const isMeasured = width !== Infinity;
   // A large map opens where the load enters. Later news does not move it.
   useEffect(() => {
+    if (!isMeasured) return;
     const element = scroller.current as HTMLElement;
-    const frame = requestAnimationFrame(() => {
-      const [view, first] = [element, element.querySelector(".map-box") ?? element].map((each) =>
-        each.getBoundingClientRect(),
-      ) as [DOMRect, DOMRect];
-      element.scrollBy(
-        first.x + first.width / 2 - view.x - view.width / 2,
-        first.y + first.height / 2 - view.y - view.height / 2,
-      );
-    });
-    return () => cancelAnimationFrame(frame);
-  }, [scroller]);
+    const [view, first] = [element, element.querySelector(".map-box") ?? element].map((each) =>
+      each.getBoundingClientRect(),
+    ) as [DOMRect, DOMRect];
+    element.scrollBy(
+      first.x + first.width / 2 - view.x - view.width / 2,
+      first.y + first.height / 2 - view.y - view.height / 2,
+    );
+  }, [scroller, isMeasured]);
 
   const lookOf = (key: string, result: Standing) =>
     underTest.includes(key) ? UNDER_TEST : STANDINGS[result];
