@@ -1,29 +1,36 @@
-"""A file of 500 MB out of a pod, into the next and down to a client: its time, and what memory it takes."""
+"""500 MB out of pods and down to a client, on each store: its time, and what memory it takes."""
 
 import hashlib
 import threading
-import time
 from contextlib import contextmanager, nullcontext
 
 from benchmarks._figures import rounds, show, timed
 from benchmarks._setups import cluster_with, embedded, fresh_namespace
 from tests.artifacts.buckets import seaweedfs
-from tests.artifacts.steps import shell
+from tests.artifacts.steps import shell, shells
 from tests.support.jobs import finished
+from tests.support.waiting import wait_for
 from tests.support.workflows import serial, workflow
 
-SIZE = 500_000_000
+KEEPS = {"large": "/out/large"}
 
 
-def handing_over(size):
-    write = (
-        f"cd /out; dd if=/dev/urandom of=large bs=1000000 count={size // 10**6} status=none; sha256sum large"
-    )
-    return workflow(
-        serial("main", "write", "read"),
-        shell("write", write, {"large": "/out/large"}),
-        shell("read", "cd /in; sha256sum large", mounts={"large": "/in"}),
-    )
+def writing(megabytes):
+    noise = f"dd if=/dev/urandom bs=1000000 count={megabytes} iflag=fullblock status=none"
+    return f"{noise} > /out/large; sha256sum /out/large"
+
+
+def mounted(megabytes):
+    reader = shell("read", "sha256sum /in/large", mounts={"large": "/in"})
+    return serial("main", "write", "read"), shell("write", writing(megabytes), KEEPS), reader
+
+
+CASES = {
+    "kept and mounted": ("Succeeded", mounted(500)),
+    "a failed Task": ("Failed", [shell("main", f"{writing(500)}; exit 1", KEEPS)]),
+    "an aborted Task": ("Aborted", [shell("main", f"{writing(500)}; exec sleep 100000", KEEPS)]),
+    "50 jobs": ("Succeeded", [shells("main", 50, writing(10), KEEPS)]),
+}
 
 
 @contextmanager
@@ -41,37 +48,43 @@ def growth_in_mb(setup, growths):
     growths.append((max(samples) - before) * 2**20 / 10**6)
 
 
-def pass_through(setup, namespace, size, seconds):
-    """Gives whether the two pods, the record and the download agree on its checksum."""
-    began, server = time.perf_counter(), setup.server
-    run = finished(server.submit(handing_over(size), namespace), 900).ends("Succeeded")
-    seconds["the whole run"].append(time.perf_counter() - began)
-    (file,), digest = run.all("artifacts"), hashlib.sha256()
-    with (
-        timed(seconds["its download"]),
-        server.http.stream("GET", f"runs/{run.id}/artifacts/{file['id']}") as reply,
-    ):
+def checksum_of(run, file):
+    digest = hashlib.sha256()
+    with run.server.http.stream("GET", f"runs/{run.id}/artifacts/{file['id']}") as reply:
         for chunk in reply.iter_bytes():
             digest.update(chunk)
-    sums = {file["sha256"], digest.hexdigest(), *(log["text"].split()[0] for log in run.all("logs"))}
+    return digest.hexdigest()
+
+
+def pass_through(server, namespace, phase, templates):
+    """Gives the bytes that arrived. The pods, the record and the download must agree on each checksum."""
+    run = server.submit(workflow(*templates), namespace)
+    if phase == "Aborted":
+        wait_for(lambda: any(log["text"] for log in run.all("logs")), 600, what="the file")
+        run.abort()
+    files = finished(run, 900).ends(phase).all("artifacts")
+    printed = {log["text"].split()[0] for log in run.all("logs")}
+    assert {checksum_of(run, file) for file in files} == {file["sha256"] for file in files} == printed
     server.http.delete(f"runs/{run.id}")
-    return file["size"] == size and len(sums) == 1
+    return sum(file["size"] for file in files)
 
 
 def main():
     cluster, met = cluster_with("real"), True
     for name, store in {"folder": nullcontext(({}, None)), "S3": seaweedfs()}.items():
-        growths, seconds = [], {"the whole run": [], "its download": []}
         with store as (settings, _):
-            for _ in rounds():
-                with fresh_namespace(cluster) as namespace, embedded(**settings) as setup:
-                    # The first use of a store also pays for its library.
-                    assert pass_through(setup, namespace, 10**6, {label: [] for label in seconds})
-                    with growth_in_mb(setup, growths):
-                        assert pass_through(setup, namespace, SIZE, seconds), "the checksums differ"
-        met &= show(f"{name}: the server's memory grows by", growths, "MB", at_most=50)
-        for label, values in seconds.items():
-            show(f"{name}: {label}", values, "s")
+            for case in CASES:
+                at_first, growths, seconds = [], [], []
+                for _ in rounds(1):
+                    with fresh_namespace(cluster) as namespace, embedded(**settings) as setup:
+                        # The first use of a store also pays for its library.
+                        with growth_in_mb(setup, at_first):
+                            pass_through(setup.server, namespace, "Succeeded", mounted(1))
+                        with growth_in_mb(setup, growths), timed(seconds):
+                            assert pass_through(setup.server, namespace, *CASES[case]) == 500 * 10**6
+                show(f"{name}: the server's memory grows with a first 1 MB by", at_first, "MB")
+                met &= show(f"{name}, {case}: it then grows by", growths, "MB", at_most=50)
+                show(f"{name}, {case}: written, kept and downloaded in", seconds, "s")
     return met
 
 

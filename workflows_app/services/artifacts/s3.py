@@ -1,19 +1,29 @@
 """Imported only where it is configured, since boto3 is large."""
 
+from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 from boto3.exceptions import Boto3Error
-from boto3.s3.transfer import TransferConfig
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 from django.core.files import File
 from storages.backends.s3 import S3Storage
 
-from workflows_app.core.base.limits import MIB
+from workflows_app.core.base.limits import KIB, MIB
 
 ERRORS: tuple[type[Exception], ...] = (Boto3Error, BotoCoreError, ClientError)
-_PART = 5 * MIB  # the least that S3 takes
+_PART, _PIECE = 8 * MIB, 64 * KIB
+
+
+def _refill(part: IO[bytes], content: "File[bytes]") -> int:
+    part.seek(0)
+    while piece := content.read(min(_PIECE, _PART - part.tell())):
+        part.write(piece)
+    size = part.truncate()
+    part.seek(0)
+    return size
 
 
 class Bucket(S3Storage):  # type: ignore[misc]
@@ -24,15 +34,38 @@ class Bucket(S3Storage):  # type: ignore[misc]
         super().__init__(
             bucket_name=name,
             location=prefix.strip("/"),
-            # One part in memory at a time, and no call that could hold up an abort for long.
-            transfer_config=TransferConfig(_PART, multipart_chunksize=_PART, use_threads=False),
-            client_config=Config(connect_timeout=5, read_timeout=15, retries={"total_max_attempts": 3}),
+            # No call may hold up an abort for long.
+            client_config=Config(
+                connect_timeout=5,
+                read_timeout=15,
+                retries={"total_max_attempts": 3},
+                request_checksum_calculation="when_required",
+            ),
         )
 
     @cached_property
     def connection(self) -> Any:
         """One for all threads: each would cost megabytes, and the client behind it is safe to share."""
         return super().connection
+
+    def _save(self, name: str, content: "File[bytes]") -> str:
+        """Parts pass through a file: boto3 would hold them in memory, which each thread's heap then keeps."""
+        target = self.bucket.Object(self._normalize_name(name))
+        with TemporaryFile() as part:
+            if _refill(part, content) < _PART:
+                target.put(Body=part)
+                return name
+            upload, sent = target.initiate_multipart_upload(), list[dict[str, Any]]()
+            try:
+                while not sent or _refill(part, content):
+                    number = len(sent) + 1
+                    sent.append({"PartNumber": number, "ETag": upload.Part(number).upload(Body=part)["ETag"]})
+                upload.complete(MultipartUpload={"Parts": sent})
+            except Exception:
+                with suppress(*ERRORS):
+                    upload.abort()
+                raise
+        return name
 
     def _open(self, name: str, mode: str = "rb") -> "File[bytes]":
         """The library's own file downloads the whole object before it gives a byte."""

@@ -56,14 +56,9 @@ class _Hashing(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: bytearray) -> int:  # type: ignore[override]
-        view, filled = memoryview(buffer), 0
-        # In small pieces, since each layer below makes a copy. S3 takes a short read for a short part.
-        while piece := self._source.read(min(CHUNK, len(view) - filled)):
-            view[filled : filled + len(piece)] = piece
-            filled += len(piece)
-            self.digest.update(piece)
-        return filled
+    def read(self, size: int = -1) -> bytes:
+        self.digest.update(data := self._source.read(size))
+        return data
 
 
 def save(folder: object, source: IO[bytes]) -> Saved:
