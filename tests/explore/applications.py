@@ -142,3 +142,45 @@ def fan_out(weak):
     }
     edges = _edges("portal>catalog", "portal>prices", "catalog>cache", "catalog>db", "prices>rates")
     return Application(parts, "http://portal/", edges, planted if weak else set())
+
+
+def queue(weak):
+    """A worker with no Service behind Redis, and a store with a volume."""
+    redis = service("queue", replicas=1)
+    container = {
+        "name": "redis",
+        "image": "redis:7",
+        "args": ["--save", ""],
+        "resources": {"requests": {"cpu": "20m"}},
+    }
+    container["readinessProbe"] = {"tcpSocket": {"port": 6379}, "periodSeconds": 1}
+    redis[0]["spec"]["template"]["spec"]["containers"] = [container]
+    redis[1]["spec"]["ports"] = [{"port": 6379}]
+    store = service("store", replicas=1, startSeconds=3)
+    claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Mi"}}}
+    store[0] |= {"kind": "StatefulSet"}
+    store[0]["spec"] |= {
+        "serviceName": "store",
+        "volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": claim}],
+    }
+    store[0]["spec"]["template"]["spec"]["containers"][0]["volumeMounts"].append(
+        {"name": "data", "mountPath": "/data"}
+    )
+    parts = [
+        service("api", asks={"timeout": None if weak else 2.2, "optional": not weak}),
+        redis,
+        service(
+            "worker",
+            {"to": "store", "timeout": 1, "keeps": True},
+            works={"timeout": 3, "reconnects": not weak},
+        )[:-1],
+        store,
+    ]
+    planted = {
+        "single-point-of-failure.queue",
+        "single-point-of-failure.store",
+        "no-recovery.worker.queue",
+        "missing-timeout.api.queue",
+    }
+    edges = {("api", "queue", 6379), ("worker", "queue", 6379), ("worker", "store", 8080)}
+    return Application(parts, "http://api/", edges, planted if weak else set())

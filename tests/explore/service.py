@@ -3,8 +3,11 @@
 calls: what `/` calls, in order. Each has `to`, and may have `timeout`, `keeps` (its connection), `retries`,
   `reconnects`, `optional` and `fallback` (another such call).
 startSeconds: how long it takes to listen.
+asks: `/` puts a job in Redis and waits for its result. It may have `timeout` and `optional`.
+works: it takes those jobs, and makes its calls for each. It may have `timeout` and `reconnects`.
 """
 
+import contextlib
 import json
 import os
 import signal
@@ -67,7 +70,37 @@ class Link:
 LINKS = [Link(**each) for each in CONFIG.get("calls", [])]
 
 
+def redis(connection, command):
+    connection.sendall(command + b"\r\n")
+    if not (reply := connection.recv(1024)):
+        raise ConnectionResetError
+    return reply.split()
+
+
+def ask_a_worker(timeout=None, optional=False):
+    job = os.urandom(8).hex().encode()
+    try:
+        with socket.create_connection(("queue", 6379), timeout) as connection:
+            redis(connection, b"LPUSH jobs " + job)
+            return redis(connection, b"BRPOP %b 2" % job)[-1] == b"True" or optional
+    except OSError:
+        return optional
+
+
+def work(timeout=None, reconnects=True):
+    has_worked = False
+    while reconnects or not has_worked:
+        with contextlib.suppress(OSError), socket.create_connection(("queue", 6379), timeout) as connection:
+            while True:
+                reply, has_worked = redis(connection, b"BRPOP jobs 1"), True
+                if reply[1:]:
+                    redis(connection, b"LPUSH %b %r" % (reply[-1], all(link.call() for link in LINKS)))
+        time.sleep(0.5)
+
+
 def answer(path):
+    if path == b"/" and "asks" in CONFIG:
+        return ask_a_worker(**CONFIG["asks"])
     return path == b"/healthz" or (path == b"/" and all(link.call() for link in LINKS))
 
 
@@ -90,4 +123,6 @@ class Server(socketserver.ThreadingTCPServer):
 
 signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
 threading.Event().wait(CONFIG.get("startSeconds", 0))
+if "works" in CONFIG:
+    threading.Thread(target=work, kwargs=CONFIG["works"], daemon=True).start()
 Server(("", 8080), Handler).serve_forever()
