@@ -53,7 +53,7 @@ def bare_rate(setup, cluster):
 
 def sustained(run):
     """Without the first seconds, in which it may still be catching up, and the last."""
-    return statistics.mean(point["requests"] for point in figures(run)["points"][3:-1])
+    return statistics.mean(point["requests"] - point["errors"] for point in figures(run)["points"][3:-1])
 
 
 def main():

@@ -154,9 +154,7 @@ def test_from_manifests_to_a_finding(k6, pullcord, kubectl, tmp_path):
 
 @pytest.mark.real
 @pytest.mark.long
-@pytest.mark.parametrize(
-    ("url", "cause"), [("http://web/absent", "status 503"), ("http://wbe/", "no such host")]
-)
+@pytest.mark.parametrize(("url", "cause"), [("http://web/absent", "status 503"), ("http://wbe/", "DNS: ")])
 def test_a_wrong_url_exits_4_and_nothing_is_injected(live, pullcord, kubectl, namespace, url, cause):
     done = pullcord.start("explore", "-n", namespace, "--url", url, "--yes", "-o", "json").wait(300)
 

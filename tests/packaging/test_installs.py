@@ -37,7 +37,7 @@ def assert_serves_the_dashboard(url):
 
 
 @pytest.mark.undisturbed
-@pytest.mark.parametrize("install", [from_a_wheel, from_git])
+@pytest.mark.parametrize("install", [from_a_wheel, pytest.param(from_git, marks=pytest.mark.long)])
 def test_an_installation_runs_an_example_and_serves_the_dashboard(install, sandbox, namespace, tmp_path):
     venv, output = tmp_path / "venv", tmp_path / "serve.log"
     run(sys.executable, "-m", "venv", "--without-pip", venv)

@@ -1,5 +1,7 @@
 """Explorations."""
 
+import re
+
 from django.http import HttpResponse
 from pydantic import Field
 from rest_framework.permissions import IsAuthenticated
@@ -65,6 +67,11 @@ class ExplorationsQuery(PageQuery):
     limit: int = Field(100, ge=1, le=500)
 
 
+def _named_after(urls: list[str]) -> str:
+    host = re.match(r"\w+://([a-z][-a-z0-9]{0,40}[a-z0-9])", "".join(urls[:1]))
+    return host[1] if host else "application"
+
+
 def _asked(request: Request) -> tuple[Definition | None, str, str, Brief]:
     """The application, the exploration's name, its namespace and its brief."""
     asked = body_as(ExplorationRequest, request)
@@ -77,7 +84,7 @@ def _asked(request: Request) -> tuple[Definition | None, str, str, Brief]:
         known = [each["id"] for each in control.find(known, principal_of(request)).shown["findings"]]
     fields = asked.model_dump(include=set(Brief.model_fields), exclude_none=True)
     application = loader.load(asked.manifests, "manifests", LIMITS) if asked.manifests else None
-    name = asked.name or ("copy" if application else home)
+    name = asked.name or (_named_after(asked.urls) if application else home)
     return application, name, home, Brief.model_validate({**fields, "known": known})
 
 

@@ -16,6 +16,7 @@ from workflows_app.core.kube.objects import Json
 from workflows_app.core.load.verdict import BASELINE_UNHEALTHY
 
 _READY_SECONDS = 180
+_UNHEALTHY = "The load failed before any fault, so none was injected."
 _MOST_COPIES, _MOST_BASELINES = 20, 3
 _UNWELL_IN_A_ROW = 2  # and then it needs a new copy; as many again end the exploration
 
@@ -114,9 +115,10 @@ class Course(Knowledge):
             return
         agenda = Agenda(self)
         experiment, cause = agenda.next(), self._untried_fix(agenda)
-        is_late = bool(self.brief.budget and now >= self.started_at + self.brief.budget)
-        if is_late or not (experiment or cause):
-            self.ending = Ending(reason="BudgetSpent" if experiment or cause else "Completed")
+        is_late = bool(experiment and self.brief.budget and now >= self.started_at + self.brief.budget)
+        experiment = None if is_late else experiment
+        if not (experiment or cause):
+            self.ending = Ending(reason="BudgetSpent" if is_late else "Completed")
         elif why := self._not_ready(survey):
             self.unready_since = self.unready_since or now
             if now > self.unready_since + _READY_SECONDS:
@@ -160,7 +162,7 @@ class Course(Knowledge):
                 if each.unready
             ]
             message = " ".join([run.nodes.get(workflows.LOAD, {}).get("message") or run.message, *unready])
-            self.ending = Ending(reason="BaselineUnhealthy", message=message)
+            self.ending = Ending(reason="BaselineUnhealthy", message=f"{_UNHEALTHY} {message}")
         elif not (run.lacks_counts and may_repeat):
             # The observers' start is no part of it.
             calm = [window for window in run.windows if window["kind"] != "fault" and window["requests"]]

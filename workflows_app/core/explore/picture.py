@@ -54,10 +54,13 @@ def _of_trials(experiment: Experiment, trials: list[Trial], showing: set[str]) -
     return _result(experiment, outcome, trials, (answers or trials)[-1].message)
 
 
-def _standing(findings: Iterable[Finding], experiments: Iterable[ExperimentResult]) -> Standing:
+def _standing(findings: Iterable[Finding], experiments: list[ExperimentResult]) -> Standing:
     outcomes = {each.outcome for each in experiments}
     if worst := next((each.severity for each in findings), None):
         return worst
+    # What is taken away or slowed is expected to be missed.
+    if any(each.outcome == "broke" and each.action not in ("away", "slow") for each in experiments):
+        return "inconclusive"
     return (
         "inconclusive"
         if "inconclusive" in outcomes
@@ -80,12 +83,12 @@ def _graph(course: Course, findings: list[Finding], experiments: list[Experiment
                     else each.severity != "note"
                 )
             ),
-            (
+            [
                 each
                 for each in experiments
                 if each.workload == name
                 and (dependency in each.dependencies if dependency else not each.dependencies)
-            ),
+            ],
         )
 
     return Graph(

@@ -83,6 +83,11 @@ function start({ method, url, body, headers }) {
   return http.asyncRequest(method, url, body, params);
 }
 
+// What comes before the last colon names the address, and differs from one request to the next.
+function causeOf(error) {
+  return `${error.includes("lookup ") ? "DNS: " : ""}${error.split(": ").pop() || "other"}`;
+}
+
 function send(now) {
   const request = nextRequest();
   const second = Math.floor(now / 1000);
@@ -93,8 +98,7 @@ function send(now) {
       const expected = status >= request.status[0] && status <= request.status[1];
       record(second, timings.blocked + timings.duration, expected ? "" : `status ${status}`);
     },
-    // What comes before the last colon names the address, and differs from one request to the next.
-    (error) => record(second, Date.now() - now, String(error).split(": ").pop() || "other"),
+    (error) => record(second, Date.now() - now, causeOf(String(error))),
   );
 }
 
