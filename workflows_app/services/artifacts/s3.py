@@ -1,5 +1,6 @@
 """Imported only where it is configured, since boto3 is large."""
 
+import io
 from contextlib import suppress
 from functools import cached_property
 from tempfile import TemporaryFile
@@ -15,6 +16,13 @@ from workflows_app.core.base.limits import KIB, MIB
 
 ERRORS: tuple[type[Exception], ...] = (Boto3Error, BotoCoreError, ClientError)
 _PART, _PIECE = 8 * MIB, 64 * KIB
+
+
+class _InPieces(io.FileIO):
+    """boto3 asks for a megabyte at a time to sign a part, and every thread's heap would keep that much."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        return super().read(size and min(size, _PIECE))
 
 
 def _refill(part: IO[bytes], content: "File[bytes]") -> int:
@@ -48,25 +56,28 @@ class Bucket(S3Storage):  # type: ignore[misc]
         """One for all threads: each would cost megabytes, and the client behind it is safe to share."""
         return super().connection
 
+    def _target(self, name: str) -> dict[str, str]:
+        return {"Bucket": self.bucket_name, "Key": self._normalize_name(name)}
+
     def _save(self, name: str, content: "File[bytes]") -> str:
         """Parts pass through a file: boto3 would hold them in memory, which each thread's heap then keeps."""
-        target = self.bucket.Object(self._normalize_name(name))
-        with TemporaryFile() as part:
+        client, target = self.connection.meta.client, self._target(name)
+        with TemporaryFile() as file, _InPieces(file.fileno(), "r+", closefd=False) as part:
             if _refill(part, content) < _PART:
-                target.put(Body=part)
+                client.put_object(**target, Body=part)
                 return name
-            upload, sent = target.initiate_multipart_upload(), list[dict[str, Any]]()
+            target["UploadId"], sent = client.create_multipart_upload(**target)["UploadId"], list[Any]()
             try:
                 while not sent or _refill(part, content):
-                    number = len(sent) + 1
-                    sent.append({"PartNumber": number, "ETag": upload.Part(number).upload(Body=part)["ETag"]})
-                upload.complete(MultipartUpload={"Parts": sent})
+                    number = {"PartNumber": len(sent) + 1}
+                    sent.append({**number, "ETag": client.upload_part(**target, **number, Body=part)["ETag"]})
+                client.complete_multipart_upload(**target, MultipartUpload={"Parts": sent})
             except Exception:
                 with suppress(*ERRORS):
-                    upload.abort()
+                    client.abort_multipart_upload(**target)
                 raise
         return name
 
     def _open(self, name: str, mode: str = "rb") -> "File[bytes]":
         """The library's own file downloads the whole object before it gives a byte."""
-        return File(self.bucket.Object(self._normalize_name(name)).get()["Body"], name)
+        return File(self.connection.meta.client.get_object(**self._target(name))["Body"], name)

@@ -7,7 +7,16 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from workflows_app.config.server import SERVER
 from workflows_app.core.model.state import CleanupState
-from workflows_app.models import UNSETTLED, Change, Delivery, ManagedResource, Revision, Run, Settlement
+from workflows_app.models import (
+    UNSETTLED,
+    Change,
+    Delivery,
+    Exploration,
+    ManagedResource,
+    Revision,
+    Run,
+    Settlement,
+)
 from workflows_app.services.process import shutdown
 from workflows_app.services.runs import control
 from workflows_app.services.store.refusals import StoreFailed
@@ -54,6 +63,9 @@ def drop_old(now: float) -> None:
         Delivery.objects.filter(created_at__lt=stale).exclude(due_at__gte=stale).delete()
     if SERVER.RUN_RETENTION is None:
         return
+    with writing():  # one goes when its runs have gone
+        ended = Exploration.objects.filter(active=False, updated_at__lt=now - SERVER.RUN_RETENTION)
+        ended.filter(~Exists(Run.objects.filter(exploration=OuterRef("pk")))).delete()
     old = _droppable(now - SERVER.RUN_RETENTION).order_by("finished_at")
     for run_id, revision_id, created_at in list(old.values_list("pk", "revision_id", "created_at")):
         if shutdown.begun.is_set():

@@ -142,9 +142,8 @@ def start(
     now, place = time.time(), {"home_namespace": home, "cluster": driver.cluster_id, "live": course.live}
     with writing_alone():
         halting.require_released()
-        if course.live and (
-            other := Exploration.objects.filter(**place, active=True, abort__isnull=True).first()
-        ):
+        going = Exploration.objects.filter(**place, active=True, abort__isnull=True)
+        if course.live and (other := going.exclude(shown__has_key="phase").first()):
             other_id = marks.short_id(str(other.id))
             raise WrongState(
                 f"The exploration {other_id} of {home} has not ended. `pullcord abort {other_id}` ends it."

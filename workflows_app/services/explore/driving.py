@@ -1,7 +1,10 @@
 """Takes each exploration one step further. Any number of processes may do so at once."""
 
+import logging
 import time
 from functools import cached_property
+
+from django.db import Error as DatabaseError
 
 from workflows_app.cluster.errors import ClusterError, Unavailable
 from workflows_app.core.explore import copies
@@ -100,6 +103,13 @@ class _Step:
             pass
         except (Refusal, ClusterError) as error:
             course.ending = Ending(reason="CannotRun", message=str(error))
+        except DatabaseError:
+            raise
+        except Exception as error:  # or it would hold its copy for a day, and say nothing
+            logging.getLogger(__name__).exception("an exploration failed")
+            course.ending = Ending(
+                reason="CannotRun", message=f"pullcord failed unexpectedly: {error!r:.200}"
+            )
 
 
 def _stopped_from_outside(exploration: Exploration) -> bool:

@@ -8,16 +8,17 @@ BEGIN {
 }
 
 # These lines see most rows, so they split none. A row's value follows its name and 13 digits of time.
-(start = substr($0, 1, 10)) in unused { next }
-# Of a request's rows, the duration comes first, and whether it failed comes last.
-start == "http_req_d" && index($0, "http_req_duration,") == 1 { took = substr($0, 33, 16) + 0; next }
-start == "http_req_f" && index($0, "http_req_failed,") == 1 { if (substr($0, 31, 1) == "1") count_error(); next }
-start == "http_req_b" && index($0, "http_req_blocked,") == 1 {
+substr($0, 1, 10) in unused { next }
+# A request's rows come together: its duration, the time that it was blocked, five more, and whether it failed.
+index($0, "http_req_duration,") == 1 {
+    took = substr($0, 33, 16) + 0
+    getline
     sent = sprintf("%.0f", int((substr($0, 18, 13) - took - substr($0, 32, 16)) / 1000))
-    seconds[sent] = 1
-    buckets[sent, bucket_of(sprintf("%.4g", took))]++
-    next
+    if (!((key = sprintf("%.4g", took)) in known)) known[key] = bucket_of(key)
+    buckets[sent, known[key]]++
+    getline; getline; getline; getline; getline; getline
 }
+index($0, "http_req_failed,") == 1 { if (substr($0, 31, 1) == "1") count_error(); next }
 
 NR == 1 && $1 == "metric_name" { for (i = 1; i <= NF; i++) column[$i] = i; next }
 { metric = substr($0, 1, index($0, ",") - 1) }
@@ -46,10 +47,9 @@ END {
 
 # By search, since not every busybox has log().
 function bucket_of(milliseconds,    found, stride) {
-    if (milliseconds in known) return known[milliseconds]
     found = 0
     for (stride = 512; stride >= 1; stride /= 2) if (top[found + stride - 1] < milliseconds + 0) found += stride
-    return known[milliseconds] = found
+    return found
 }
 
 function count_error(    cause) {
@@ -72,6 +72,7 @@ function gather(counts, lists,    key, part) {
 
 function report(now,    second, text) {
     gather(buckets, bucket_lists)
+    for (second in bucket_lists) seconds[second] = 1
     gather(errors, error_lists)
     for (second in seconds) {
         text = text ",\"" second "\":{\"dropped\":" dropped[second] + 0

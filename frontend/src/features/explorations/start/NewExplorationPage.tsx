@@ -109,7 +109,7 @@ export default function NewExplorationPage() {
               {...dnsLabel}
               {...typed("namespace")}
             />
-            {!isLive && <Field label="Name" placeholder="copy" {...dnsLabel} {...typed("name")} />}
+            {!isLive && <Field label="Name" placeholder="optional" {...dnsLabel} {...typed("name")} />}
           </div>
           {!isLive && (
             <label className="inline">
