@@ -108,7 +108,7 @@ class _Step:
         except Exception as error:  # or it would hold its copy for a day, and say nothing
             logging.getLogger(__name__).exception("an exploration failed")
             course.ending = Ending(
-                reason="CannotRun", message=f"pullcord failed unexpectedly: {error!r:.200}"
+                reason="CannotRun", message=f"pullcord met a bug: {error!r:.200}"
             )
 
 
