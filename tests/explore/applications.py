@@ -91,7 +91,10 @@ def _edges(*pairs):
 
 
 def tiny(weak=True):
-    parts = [service("web", {"to": "stock", "timeout": 2}), service("stock", replicas=1 if weak else 2)]
+    parts = [
+        service("web", {"to": "stock", "timeout": 2}),
+        service("stock", replicas=1 if weak else 2, startSeconds=4),
+    ]
     return Application(
         parts, "http://web/", _edges("web>stock"), {"single-point-of-failure.stock"} if weak else set()
     )

@@ -107,9 +107,7 @@ class _Step:
             raise
         except Exception as error:  # or it would hold its copy for a day, and say nothing
             logging.getLogger(__name__).exception("an exploration failed")
-            course.ending = Ending(
-                reason="CannotRun", message=f"pullcord met a bug: {error!r:.200}"
-            )
+            course.ending = Ending(reason="CannotRun", message=f"pullcord met a bug: {error!r:.200}")
 
 
 def _stopped_from_outside(exploration: Exploration) -> bool:
