@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 Evidence = dict[str, int | float]
 LINE_PREFIX = "evidence "  # of a count among a container's last words
-_COUNT = re.compile(rf"^{LINE_PREFIX}([\w.:<>]{{1,100}}) ([0-9]{{1,18}}(?:\.[0-9]+)?)$", re.MULTILINE)
+_NAME = "[A-Za-z]{1,40}|[0-9a-f.:]{1,50}[<>][0-9a-f.:]{1,50}"  # or the two ends of a call
+_COUNT = re.compile(rf"^{LINE_PREFIX}({_NAME}) ([0-9]{{1,18}}(?:\.[0-9]+)?)$", re.MULTILINE)
 
 
 def total(counts: Iterable[tuple[str, float]]) -> Evidence:
