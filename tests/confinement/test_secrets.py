@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.support.access import Caller
+from tests.support.access import Caller, inside
 from tests.support.environment import kept
 from tests.support.jobs import group, pod_job
 from tests.support.product import Pullcord
@@ -105,10 +105,13 @@ def every_reply(run, namespace):
     """To each GET route of the OpenAPI document, for each step where it is about one."""
     server, nodes = run.server, run.all("nodes")
     fixed = {"id": run.id, "namespace": namespace, "name": "test", "number": 1, "from": 1, "runs": run.id}
+    (exploration,) = inside(server.pullcord.settings, "-m", "tests.explore.stored", namespace, "1")
     for route, methods in server.http.get("openapi.json").json()["paths"].items():
-        if "get" not in methods:
+        # A kept file is given as its container wrote it, and this run keeps none.
+        if "get" not in methods or route.endswith("/artifacts/{number}"):
             continue
         values = fixed | {"name": {"queues": "default", "users": "test"}.get(route.split("/")[3], "test")}
+        values |= {"id": exploration} if "/explorations/" in route else {}
         asked = [each for each in methods["get"].get("parameters", []) if each["in"] == "query"]
         query = {each["name"]: values[each["name"]] for each in asked if each.get("required")}
         paths = {route.format(**values, node=node["id"]) for node in nodes}
