@@ -170,7 +170,10 @@ def test_a_write_that_got_no_answer_cannot_land_after_the_abort(scene, api_proxy
         run.abort().ends("Aborted")
 
     assert set(api_proxy.deliver()) == {409}
-    assert (scene.traces(), scene.pod("web")["spec"].get("ephemeralContainers")) == ([], None)
+    # The container comes before the annotation. It was never armed, and only its entry can stay.
+    entries = scene.pod("web")["spec"].get("ephemeralContainers", [])
+    assert (scene.traces(), len(entries)) == ([], 1 if write == "expires_at" else 0)
+    assert scene.rules("web") == []
 
 
 def test_host_network_pods_are_refused(scene):
