@@ -170,9 +170,10 @@ def test_a_write_that_got_no_answer_cannot_land_after_the_abort(scene, api_proxy
         run.abort().ends("Aborted")
 
     assert set(api_proxy.deliver()) == {409}
-    # The container comes before the annotation. It was never armed, and only its entry can stay.
-    entries = scene.pod("web")["spec"].get("ephemeralContainers", [])
-    assert (scene.traces(), len(entries)) == ([], 1 if write == "expires_at" else 0)
+    # The container comes before the annotation. It was never armed, so it has changed nothing.
+    pod = scene.pod("web")
+    assert len(pod["spec"].get("ephemeralContainers", [])) == (1 if write == "expires_at" else 0)
+    assert "fault.pullcord.dev" not in str(pod["metadata"].get("annotations"))
     assert scene.rules("web") == []
 
 
