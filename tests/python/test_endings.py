@@ -45,7 +45,8 @@ def inside(user, scene, prelude="", **settings):
 def await_end(process):
     def has_ended():
         try:
-            return process.status() == psutil.STATUS_ZOMBIE
+            # Its parent cannot tell that it has ended while a thread is left.
+            return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
         except psutil.NoSuchProcess:
             return True
 
