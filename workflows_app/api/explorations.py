@@ -14,6 +14,7 @@ from workflows_app.api.endpoints import Endpoint
 from workflows_app.api.openapi import list_route, operation
 from workflows_app.api.paging import PageQuery, paged
 from workflows_app.api.permissions import require
+from workflows_app.api.reports import as_report
 from workflows_app.api.requests import Input, Text, body_as, driver_of, query_as
 from workflows_app.api.runs import AbortRequest
 from workflows_app.config.limits import LIMITS
@@ -32,7 +33,6 @@ from workflows_app.services.explore.representations import (
     show_exploration,
     show_summary,
 )
-from workflows_app.services.reports import page
 from workflows_app.services.store.refusals import BadRequest
 
 _LABEL = f"^(?:{NAMESPACE_PATTERN})$"
@@ -157,5 +157,4 @@ class ExplorationReport(Endpoint, path="explorations/<str:id>/report.html", allo
     @operation("getExplorationReport", "text/html")
     def get(self, request: Request, id: str) -> HttpResponse:
         """The findings with their charts and fixes, the graph and the coverage, as one page."""
-        headers = {"Content-Security-Policy": f"{page.policy()}; frame-ancestors 'none'"}
-        return HttpResponse(reports.page_of(_found(request, id)), headers=headers)
+        return as_report(reports.page_of(_found(request, id)))

@@ -65,6 +65,10 @@ class Comparison(Endpoint, path="comparison", allow=IsAuthenticated):
         return Response(comparisons.compare(ids, visible_runs(request)))
 
 
+def as_report(html: str) -> HttpResponse:
+    return HttpResponse(html, headers={"Content-Security-Policy": f"{page.policy()}; frame-ancestors 'none'"})
+
+
 class Junit(Endpoint, path="runs/<str:id>/junit.xml"):
     @operation("getJunit", "application/xml")
     def get(self, request: Request, id: str) -> HttpResponse:
@@ -76,5 +80,4 @@ class Report(Endpoint, path="runs/<str:id>/report.html"):
     @operation("getReport", "text/html")
     def get(self, request: Request, id: str) -> HttpResponse:
         """The verdict, timeline, metrics and receipt, as one page that needs nothing else."""
-        headers = {"Content-Security-Policy": f"{page.policy()}; frame-ancestors 'none'"}
-        return HttpResponse(page.page_of(queries.find_run(id)), headers=headers)
+        return as_report(page.page_of(queries.find_run(id)))

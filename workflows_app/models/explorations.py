@@ -28,5 +28,10 @@ class Exploration(models.Model):
     version = models.PositiveIntegerField(default=0)  # of two processes that decide at once, one is stored
 
     @property
+    def is_ending(self) -> bool:
+        """It was aborted, or has its verdict. Its runs may still be cleaning up."""
+        return bool(self.abort or "phase" in self.shown)
+
+    @property
     def submitter(self) -> Principal:
         return Principal(name=self.submitted_by, roles=self.submitter_roles)

@@ -15,6 +15,7 @@ from workflows_app.core.faults.workload import WORKLOAD_KINDS
 from workflows_app.core.kube import marks
 from workflows_app.core.kube.objects import Json, dig
 from workflows_app.core.schema.fields import resolve_share
+from workflows_app.core.schema.targets import Requirement
 
 # With a second replica these would pass a load, and split their data.
 _STORES = re.compile(
@@ -93,13 +94,9 @@ class Survey(Record):
 
 
 def _selects(selector: Json, labels: dict[str, str]) -> bool:
-    def holds(each: Json) -> bool:
-        value, listed = labels.get(each["key"]), each.get("values") or []
-        answers = {"In": value in listed, "NotIn": value not in listed, "Exists": value is not None}
-        return answers.get(each["operator"], value is None)
-
     wanted: Json = selector.get("matchLabels") or {}
-    return wanted.items() <= labels.items() and all(map(holds, selector.get("matchExpressions") or []))
+    expressions = (Requirement.model_construct(**each) for each in selector.get("matchExpressions") or [])
+    return wanted.items() <= labels.items() and all(each.matches(labels) for each in expressions)
 
 
 def _pod_spec(live: Json) -> Json:

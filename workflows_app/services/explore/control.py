@@ -175,7 +175,7 @@ def abort(exploration_id: UUID, by: str, reason: str = "", source: AbortSource =
     """A repeat changes nothing. Neither does an abort of one that has its verdict."""
     with writing():
         exploration = Exploration.objects.select_for_update().get(pk=exploration_id)
-        if not (exploration.abort or "phase" in exploration.shown):
+        if not exploration.is_ending:
             Exploration.objects.filter(pk=exploration_id).update(
                 abort=Abort(by=by, reason=reason, source=source, requested_at=time.time()).model_dump(),
                 updated_at=time.time(),
@@ -194,10 +194,7 @@ def abort(exploration_id: UUID, by: str, reason: str = "", source: AbortSource =
 
 def delete(exploration: Exploration) -> None:
     """With its runs."""
-    if (
-        not (exploration.abort or "phase" in exploration.shown)
-        or runs_of(exploration).filter(active=True).exists()
-    ):
+    if not exploration.is_ending or runs_of(exploration).filter(active=True).exists():
         raise WrongState("The exploration has not finished: abort it first.")
     for run_id in list(runs_of(exploration).values_list("pk", flat=True)):
         with suppress(Run.DoesNotExist):

@@ -125,7 +125,7 @@ def _stopped_from_outside(exploration: Exploration) -> bool:
 def _advance(driver: Driver, exploration: Exploration) -> bool:
     """Whether there may be more to do at once."""
     unchanged = Exploration.objects.filter(pk=exploration.pk, version=exploration.version)
-    if exploration.abort or "phase" in exploration.shown:
+    if exploration.is_ending:
         control.abort_runs(runs_of(exploration), _ITSELF, "It is over")
         if not runs_of(exploration).filter(active=True).exists():
             with writing():

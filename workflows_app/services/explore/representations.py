@@ -58,7 +58,7 @@ def _fields(exploration: Exploration) -> Json:
     shown, abort, runs = exploration.shown, exploration.abort, runs_of(exploration)
     going = [str(pk) for pk in runs.filter(active=True).order_by("created_at").values_list("pk", flat=True)]
     # Whichever process cleans up after it, it is over when its runs are.
-    is_ending = bool(abort or "phase" in shown)
+    is_ending = exploration.is_ending
     is_over = is_ending and not going
     state = {"phase": Phase.RUNNING, "reason": ""} | shown
     if abort:
