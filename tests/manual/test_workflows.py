@@ -24,7 +24,10 @@ def test_the_workflows_in_the_docs_are_found():
 
 @pytest.mark.parametrize("place", WORKFLOWS)
 def test_a_workflow_in_the_docs_lints(place):
-    load(WORKFLOWS[place], "the block", Limits(), lambda name: (ROOT / "examples" / name).read_bytes())
+    def read(name):
+        return (ROOT / "examples" / name.removeprefix("examples/")).read_bytes()
+
+    load(WORKFLOWS[place], "the block", Limits(), read)
 
 
 def test_the_steps_that_the_docs_show_by_themselves_lint():
