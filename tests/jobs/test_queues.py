@@ -186,7 +186,7 @@ def test_quota_returns_when_the_step_fails_though_its_run_goes_on(start, queue):
 @pytest.mark.parametrize(
     ("pods", "known", "reason", "words"),
     [
-        (pod_set(3), True, "NeverFits", "it needs cpu 300m, and 200m of the quota of 200m is free"),
+        (pod_set(3), True, "NeverFits", "it needs cpu 300m, and the whole quota is 200m"),
         (pod_set(1), False, "NoSuchQueue", "pullcord queue set"),
         (pod_set(1, hostname="Not A Name"), True, "Invalid", "Pod set workers was refused"),
     ],

@@ -62,6 +62,15 @@ def _over_quota(entry: Entry, policy: Policy, holders: Sequence[Entry]) -> str:
     )
 
 
+def _beyond_quota(entry: Entry, policy: Policy) -> str:
+    return "; ".join(
+        f"it needs {name} {format_quantity(name, wanted)}, "
+        f"and the whole quota is {format_quantity(name, limit)}"
+        for name, limit in sorted(policy.quota.items())
+        if (wanted := entry.demand.get(name, 0)) > limit
+    )
+
+
 @dataclass(frozen=True, slots=True)
 class _Blocked:
     entry: Entry
@@ -121,7 +130,7 @@ class _Pass:
 
     def consider(self, entry: Entry) -> None:
         policy = self._policies[entry.queue]
-        if too_large := _over_quota(entry, policy, []):
+        if too_large := _beyond_quota(entry, policy):
             entry.state, entry.reason, entry.message = EntryState.REFUSED, "NeverFits", too_large
             return
         ahead = [blocked for blocked in self._blocked if self._competes(entry, blocked)]

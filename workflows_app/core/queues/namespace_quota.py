@@ -21,8 +21,9 @@ def shortage(demand: Resources, quotas: Iterable[Json], beside_others: bool) -> 
             name = key.removeprefix("requests.")
             wanted, free = demand.get(name, 0), max(0, limit - used.get(key, 0))
             if wanted > free:
+                verb = "leaves" if beside_others else "allows only"
                 return (
                     f"it needs {name} {format_quantity(name, wanted)}, and ResourceQuota "
-                    f"{quota['metadata']['name']} leaves {format_quantity(name, free)}"
+                    f"{quota['metadata']['name']} {verb} {format_quantity(name, free)}"
                 )
     return ""
