@@ -49,7 +49,7 @@ def no_room(pullcord):
 
 
 def test_a_full_disk_and_a_second_server_are_named_and_damage_nothing(pullcord, no_room, kubectl, namespace):
-    server = pullcord.serve()
+    server = pullcord.serve(PULLCORD_LEASE="3s")
     source = workflow(serial("main", "make", "hold"), apply("make", config_map("a")), suspend("hold"))
     run = server.submit(source, namespace)
     second = pullcord("serve", "--port", "0")
@@ -64,6 +64,11 @@ def test_a_full_disk_and_a_second_server_are_named_and_damage_nothing(pullcord, 
             assert cause in refusal.json()["detail"]
         server.process.wait_for_output(re.escape(cause))
         assert (run["phase"], run["abort"]) == ("Running", None)
+        # No process can renew its heartbeat either.
+        wait_for(lambda: not server.http.get("status").json()["processes"]["worker"])
+        said = " ".join(part["message"] for part in server.http.get("status").json()["parts"])
+        assert "cannot be started or aborted" in said
+        assert not re.search("aborts are stored|go on|No worker", said)
 
     run.abort().ends("Aborted")
     assert leftovers(kubectl) == []

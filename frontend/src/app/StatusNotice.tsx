@@ -33,11 +33,7 @@ export function StatusNotice() {
       title={isSlow ? "Runs are slower than usual" : "Runs cannot go on"}
     >
       <p>{part.message}</p>
-      {part.detail && (
-        <p className="muted clip" title={part.detail}>
-          {part.detail}
-        </p>
-      )}
+      {part.detail && <p className="muted prose">{part.detail}</p>}
     </Notice>
   );
 }

@@ -33,13 +33,26 @@ class StatusView(View):
     processes: ProcessCounts
 
 
-_MESSAGES: dict[PartName, str] = {
-    "database": "The database takes no writes. Runs stand still, and cannot be started or aborted.",
-    "workers": "No worker is running. Runs stand still; aborts are stored, and carried out when one is back.",
-    "cluster": "The cluster does not answer. Runs wait for it; aborts are stored, and finish later.",
-    "broker": "Redis does not answer. Runs and aborts go on, a little more slowly.",
-    "watchers": "No watcher is running. Runs go on, but notice changes in the cluster late.",
+# What is wrong, and what follows from it if nothing graver is.
+_MESSAGES: dict[PartName, tuple[str, str]] = {
+    "database": ("The database takes no writes.", "Runs stand still, and cannot be started or aborted."),
+    "workers": (
+        "No worker is running.",
+        "Runs stand still; aborts are stored, and carried out when one is back.",
+    ),
+    "cluster": ("The cluster does not answer.", "Runs wait for it; aborts are stored, and finish later."),
+    "broker": ("Redis does not answer.", "Runs and aborts go on, a little more slowly."),
+    "watchers": ("No watcher is running.", "Runs go on, but notice changes in the cluster late."),
 }
+
+
+def _message(name: PartName, away: list[PartName]) -> str:
+    fact, consequence = _MESSAGES[name]
+    if name == away[0]:
+        return f"{fact} {consequence}"
+    if away[0] == "database" and name in ("workers", "watchers"):
+        return f"Whether {name} are running is not known, since they report through the database."
+    return fact
 
 
 def current() -> StatusView:
@@ -51,16 +64,16 @@ def current() -> StatusView:
         "broker": max((process.broker_problem for process in alive), default=""),
         "cluster": max((process.cluster_problem for process in alive), default=""),
     }
-    away = {name for name, detail in details.items() if detail}
-    away |= {f"{role}s" for role in (ProcessRole.WORKER, ProcessRole.WATCHER) if not counts[role]}
+    absent = {f"{role}s" for role in (ProcessRole.WORKER, ProcessRole.WATCHER) if not counts[role]}
+    away = [name for name in _MESSAGES if details.get(name) or name in absent]
     parts = [
         PartView(
             name=name,
             ok=name not in away,
-            message=message if name in away else "",
+            message=_message(name, away) if name in away else "",
             detail=details.get(name, ""),
         )
-        for name, message in _MESSAGES.items()
+        for name in _MESSAGES
     ]
     processes = ProcessCounts(**{role.value: counts[role] for role in ProcessRole})
     return StatusView(ok=not away, parts=parts, processes=processes)
