@@ -54,7 +54,7 @@ def test_a_workflow_is_compared_rolled_back_repaired_and_deleted(visitor, server
     expect(page.get_by_role("table", name="Drift")).to_contain_text(f'was "{MARKUP}", and should be "red"')
     visitor.assert_sound()
     visitor.link("Kept objects").click()
-    expect(page.get_by_role("row").filter(has_text="ConfigMap/settings")).to_contain_text("is repaired")
+    expect(page.get_by_role("row").filter(has_text="ConfigMap/settings")).to_contain_text("will be repaired")
     visitor.assert_sound()
 
     visitor.button("Delete").click()

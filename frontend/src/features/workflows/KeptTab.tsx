@@ -20,9 +20,9 @@ const COLUMNS: Column<Schemas["KeptObject"]>[] = [
   },
   { title: "Namespace", width: "28%", className: "wide-only", cell: (each) => <code>{each.namespace}</code> },
   {
-    title: "Drift",
+    title: "If it drifts",
     width: 128,
-    cell: ({ repaired }) => (repaired ? "is repaired" : <span className="muted">not repaired</span>),
+    cell: ({ repaired }) => (repaired ? "will be repaired" : <span className="muted">will be left</span>),
   },
 ];
 
