@@ -55,6 +55,9 @@ def test_groups_decide_who_gets_in_and_what_they_may_do(new_visitor, server, pro
     sign_in_as(provider.account("visitors"))
     expect(page.get_by_role("alert")).to_contain_text("groups")
 
+    sign_in_as(provider.account("sre", error="unauthorized_client"))
+    expect(page.get_by_role("alert")).to_contain_text("does not accept pullcord\u2019s client id")
+
     sign_in_as(provider.account("staff", "developers", preferred_username="developer"))
     expect(page.get_by_role("heading", name="asked-for")).to_be_visible()
     assert page.request.get("/api/v1/session").json()["roles"] == {"*": "viewer", "default": "operator"}
@@ -82,9 +85,24 @@ def test_a_reply_that_is_not_right_signs_nobody_in(server, provider, token, requ
     browser = Caller(server)
     account = provider.account("sre", **{name: it() if callable(it) else it for name, it in token.items()})
 
-    assert landing(browser, account, **request_changes) == "/?oidc=failed"
+    word = {"state": "stale", "invalid_grant": "request"}.get(cause, "failed")
+    assert landing(browser, account, **request_changes) == f"/?oidc={word}"
     assert browser.get("session").status_code == 401
     assert cause in server.http.get("audit?action=oidc").json()["results"][0]["detail"]
+
+
+@pytest.mark.parametrize(
+    ("error", "word"),
+    [
+        ("invalid_client", "client"),
+        ("invalid_scope", "request"),
+        ("temporarily_unavailable", "unavailable"),
+        ("of_its_own", "failed"),
+    ],
+)
+def test_the_providers_errors_are_told_apart(server, provider, error, word):
+    assert landing(Caller(server), provider.account("sre", error=error)) == f"/?oidc={word}"
+    assert error in server.http.get("audit?action=oidc").json()["results"][0]["detail"]
 
 
 def test_a_reply_is_good_once_and_only_in_the_browser_that_asked(server, provider):
@@ -93,7 +111,7 @@ def test_a_reply_is_good_once_and_only_in_the_browser_that_asked(server, provide
 
     landings = [browser.get(back).headers["Location"] for browser in (Caller(server), asker, asker)]
 
-    assert landings == ["/?oidc=failed", "/runs", "/?oidc=failed"]
+    assert landings == ["/?oidc=stale", "/runs", "/?oidc=stale"]
 
 
 def test_groups_may_come_from_the_userinfo_endpoint(server, provider):

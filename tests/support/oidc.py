@@ -50,13 +50,15 @@ class Provider(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url, self._key = f"http://127.0.0.1:{self.server_port}", new_key()
-        self._accounts, self._codes = {}, {}
+        self._accounts, self._codes, self._errors = {}, {}, {}
 
-    def account(self, *member_of, key=None, alg="RS256", userinfo=None, **claims):
+    def account(self, *member_of, key=None, alg="RS256", userinfo=None, error=None, **claims):
         """Gives what to type in the form. The claims replace those of a proper ID token; None drops one."""
         account = secrets.token_hex(4)
         claims = {"sub": account, "preferred_username": account, "groups": member_of, **claims}
         self._accounts[account] = {"claims": claims, "key": key, "alg": alg, "userinfo": userinfo or {}}
+        if error:
+            self._errors[account] = error
         return account
 
     def serve_openid_configuration(self, *_):
@@ -89,6 +91,8 @@ class Provider(ThreadingHTTPServer):
         }
         if not proof.items() <= asked.items():
             return 400, {"error": "invalid_grant"}
+        if error := self._errors.get(asked["account"]):
+            return 400, {"error": error}
         id_token = self._id_token(self._accounts[asked["account"]], asked["nonce"])
         return 200, {"access_token": asked["account"], "token_type": "Bearer", "id_token": id_token}
 

@@ -19,6 +19,19 @@ log = logging.getLogger(__name__)
 CALLBACK = "signin/oidc/callback"
 _SECONDS_TO_SIGN_IN = 1800
 _RETURN_TO = "return_to"
+# The error codes of RFC 6749, and authlib's for a reply that this browser did not ask for.
+_CAUSES = {
+    "unauthorized_client": "client",
+    "invalid_client": "client",
+    "invalid_request": "request",
+    "invalid_scope": "request",
+    "invalid_grant": "request",
+    "unsupported_grant_type": "request",
+    "unsupported_response_type": "request",
+    "server_error": "unavailable",
+    "temporarily_unavailable": "unavailable",
+    "mismatching_state": "stale",
+}
 _NOT_SET_UP = "OIDC sign-in is not set up: see PULLCORD_OIDC_ISSUER."
 
 
@@ -50,16 +63,28 @@ def _claims(request: HttpRequest, oidc: Oidc) -> dict[str, Any]:
     return claims
 
 
-def _turned_away(request: HttpRequest, why: str, detail: str) -> HttpResponse:
+def _turned_away(request: HttpRequest, why: str, detail: str, outcome: str = "denied") -> HttpResponse:
     """The page is told only a word, so that no link can put a text of its own there."""
-    outcome = "failed" if why == "failed" else "denied"
     auditing.note(request, action=f"GET {request.path}", outcome=outcome, detail=detail)
     return HttpResponseRedirect(f"/?oidc={why}")
 
 
+def _cause(error: Exception) -> str:
+    import requests
+
+    match error:
+        case requests.exceptions.SSLError():
+            return "untrusted"
+        case requests.ConnectionError() | requests.Timeout():
+            return "unreachable"
+        case requests.HTTPError(response=requests.Response(status_code=status)) if status >= 500:
+            return "unavailable"
+    return _CAUSES.get(str(getattr(error, "error", "")), "failed")
+
+
 def _failed(request: HttpRequest, error: Exception) -> HttpResponse:
     log.warning("OIDC sign-in failed: %.500r", error)
-    return _turned_away(request, "failed", f"{type(error).__name__}: {error}")
+    return _turned_away(request, _cause(error), f"{type(error).__name__}: {error}", "failed")
 
 
 @require_GET

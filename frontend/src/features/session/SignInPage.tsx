@@ -9,12 +9,19 @@ import { Notice } from "@/shared/ui/Notice";
 import { pageAskedFor, signIn } from "./session";
 import "./SignInPage.css";
 
+const SEE_AUDIT = "An admin finds the cause in the audit log.";
 const OIDC_FAILURES = new Map([
   ["denied", "The provider refused the sign-in."],
   ["roleless", "None of your groups has a role in pullcord. An admin can give one of them a role."],
   ["disabled", "Your user is disabled. An admin can enable it."],
   ["taken", "Another user already has your name here. An admin can delete that user."],
-  ["failed", "The provider could not be reached, or its reply was not valid. The audit log has the cause."],
+  ["stale", "This sign-in was already used, took too long, or began in another browser. Sign in again."],
+  ["client", `The provider does not accept pullcord’s client id, its secret or its flow. ${SEE_AUDIT}`],
+  ["request", `The provider refused pullcord’s request. ${SEE_AUDIT}`],
+  ["unreachable", `pullcord’s server could not reach the provider. ${SEE_AUDIT}`],
+  ["untrusted", `pullcord’s server could not verify the provider’s TLS certificate. ${SEE_AUDIT}`],
+  ["unavailable", "The provider reported a fault of its own. Try again later."],
+  ["failed", `The provider’s reply could not be used. ${SEE_AUDIT}`],
 ]);
 
 export function SignInPage() {
