@@ -20,9 +20,10 @@ const COLUMNS: Column<Summary>[] = [
   { title: "Phase", width: 124, cell: ({ phase }) => <PhaseStatus phase={phase} /> },
   {
     title: "Exploration",
+    className: "wraps",
     cell: ({ id, name }) => (
       <>
-        <Link href={`/explorations/${id}`} title={name} data-row-link>
+        <Link href={`/explorations/${id}`} data-row-link>
           <strong>{name}</strong>
         </Link>{" "}
         <code className="muted wide-only">{shortId(id)}</code>
@@ -32,7 +33,7 @@ const COLUMNS: Column<Summary>[] = [
   {
     title: "On",
     width: "12%",
-    className: "wide-only",
+    className: "wide-only wraps",
     cell: ({ live, namespace }) => (live ? <code>{namespace}</code> : "a copy"),
   },
   { title: "Weaknesses", width: 96, className: "wide-only digits", cell: (each) => each.weaknesses },

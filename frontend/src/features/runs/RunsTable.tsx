@@ -1,4 +1,4 @@
-import { useState } from "react";
+import { type ReactNode, useLayoutEffect, useRef, useState } from "react";
 import { Link } from "wouter";
 import { ActionButton } from "@/features/actions/ActionButton";
 import { endingProgress } from "@/features/actions/progress";
@@ -18,14 +18,27 @@ function summaryOf(run: Run): string {
   return endingProgress(run) ?? (run.phase === "Succeeded" ? "" : run.message);
 }
 
+/** Text that wraps. While the list is held it keeps its height, so that news moves no row under the mouse. */
+function Steady({ isHeld, children }: { isHeld: boolean; children: ReactNode }) {
+  const box = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    if (box.current) box.current.style.height = isHeld ? `${box.current.offsetHeight}px` : "";
+  }, [isHeld]);
+  return (
+    <div ref={box} className="steady">
+      {children}
+    </div>
+  );
+}
+
 function NameCell({ run }: { run: Run }) {
   return (
     <>
-      <span className="inline">
-        <Link href={`/runs/${run.id}`} className="run-name clip" title={run.name} data-row-link>
+      <span className="run-first-line">
+        <Link href={`/runs/${run.id}`} className="run-name" data-row-link>
           {run.name}
         </Link>
-        <code className="run-id muted clip wide-only">{shortId(run.id)}</code>
+        <code className="muted wide-only">{shortId(run.id)}</code>
         <FaultMark run={run} />
         {run.deletion && <span className="tag">deletion</span>}
         <WarningsMark run={run} />
@@ -42,8 +55,8 @@ function NameCell({ run }: { run: Run }) {
 
 const NAMESPACE: Column<Run> = {
   title: "Namespace",
-  width: "11%",
-  className: "roomy-only",
+  width: "10%",
+  className: "roomy-only wraps",
   cell: (run) => <code>{run.namespace}</code>,
 };
 const REVISION: Column<Run> = {
@@ -53,19 +66,29 @@ const REVISION: Column<Run> = {
   cell: (run) => run.revision,
 };
 
-const columnsWith = (origin: Column<Run>): Column<Run>[] => [
+const columnsWith = (origin: Column<Run>, isHeld: boolean): Column<Run>[] => [
   { title: "Phase", width: 124, className: "wide-only", cell: (run) => <PhaseStatus phase={run.phase} /> },
-  { title: "Run", cell: (run) => <NameCell run={run} /> },
+  {
+    title: "Run",
+    className: "wraps",
+    cell: (run) => (
+      <Steady isHeld={isHeld}>
+        <NameCell run={run} />
+      </Steady>
+    ),
+  },
   origin,
-  { title: "Jobs", width: 180, className: "wide-only", cell: (run) => <JobBar jobs={run.jobs} /> },
+  { title: "Jobs", width: 156, className: "wide-only run-jobs", cell: (run) => <JobBar jobs={run.jobs} /> },
   {
     title: "Status",
-    width: "14%",
-    className: "roomy-only",
+    width: "20%",
+    className: "roomy-only wraps",
     cell: (run) => (
-      <span className="muted" title={summaryOf(run)}>
-        {summaryOf(run)}
-      </span>
+      <Steady isHeld={isHeld}>
+        <p className="run-status muted" title={summaryOf(run)}>
+          {summaryOf(run)}
+        </p>
+      </Steady>
     ),
   },
   {
@@ -76,7 +99,7 @@ const columnsWith = (origin: Column<Run>): Column<Run>[] => [
   },
   {
     title: "Duration",
-    width: 84,
+    width: 76,
     className: "wide-only right",
     cell: (run) => <Elapsed from={run.startedAt} to={run.finishedAt} />,
   },
@@ -145,7 +168,7 @@ export function RunsTable({ all, matching, chosen, onChoose, showsRevision, ques
       >
         <Table
           label="Runs"
-          columns={[choice, ...columnsWith(showsRevision ? REVISION : NAMESPACE)]}
+          columns={[choice, ...columnsWith(showsRevision ? REVISION : NAMESPACE, held !== null)]}
           rows={rows}
           keyOf={(run) => run.id}
         />

@@ -20,16 +20,22 @@ const REFRESH_MS = 30_000;
 const COLUMNS: Column<Workflow>[] = [
   {
     title: "Workflow",
+    className: "wraps",
     cell: ({ namespace, name }) => (
       <>
-        <Link href={workflowHref(namespace, name)} title={name} data-row-link>
+        <Link href={workflowHref(namespace, name)} data-row-link>
           <strong>{name}</strong>
         </Link>
         <p className="mono muted clip narrow-only">{namespace}</p>
       </>
     ),
   },
-  { title: "Namespace", width: "16%", className: "wide-only", cell: (each) => <code>{each.namespace}</code> },
+  {
+    title: "Namespace",
+    width: "16%",
+    className: "wide-only wraps",
+    cell: (each) => <code>{each.namespace}</code>,
+  },
   { title: "Revision", width: 88, className: "wide-only digits", cell: (each) => each.revision },
   {
     title: "Keeps",

@@ -16,11 +16,11 @@ import { ProbePlot } from "./ProbePlot";
 
 export const indented = (depth: number) => ({ "--depth": Math.min(depth, 8) }) as CSSProperties;
 
+const hasBar = ({ startedAt, phase }: Step) => !!startedAt && phase !== "Skipped" && phase !== "Pending";
+
 function Bar({ step, axis, now, isParent }: { step: Step; axis: Axis; now: number; isParent: boolean }) {
   const { startedAt, finishedAt, deadlineAt, phase } = step;
-  if (!startedAt || phase === "Skipped" || phase === "Pending") {
-    return <span className="step-waits muted clip">{step.message}</span>;
-  }
+  if (!startedAt) return null;
   const { icon: Icon, tone } = PHASE_LOOKS[phase];
   const deadline = deadlineAt ? percentAt(axis, Date.parse(deadlineAt)) : 100;
   return (
@@ -49,7 +49,7 @@ function ProbeSummary({ step, probes }: { step: Step; probes: readonly Probe[] }
   const failed = Math.max(step.probes?.failed ?? 0, probes.filter((probe) => !probe.passed).length);
   const range = new Set([Math.min(...values), Math.max(...values)].map((value) => formatMeasure(value)));
   return (
-    <span className="probe-summary muted digits clip">
+    <span className="probe-summary muted digits">
       {counted(Math.max(step.probes?.total ?? 0, probes.length), "probe")}, {formatCount(failed)} failed
       {values.length > 0 && ` · value ${[...range].join(" to ")}`}
     </span>
@@ -86,7 +86,7 @@ export function StepRow({ step, view, depth, isExpanded, onToggle, axis, now }: 
             {isExpanded ? <ChevronDown aria-hidden /> : <ChevronRight aria-hidden />}
           </button>
         )}
-        <StepLink step={step.id} className="clip" data-row-link>
+        <StepLink step={step.id} data-row-link>
           {step.template}
           {qualifier && <span className="muted"> {qualifier}</span>}
         </StepLink>
@@ -109,8 +109,13 @@ export function StepRow({ step, view, depth, isExpanded, onToggle, axis, now }: 
         {step.phase !== "Skipped" && <Elapsed from={step.startedAt} to={step.finishedAt} />}
       </div>
       <div className="track">
-        <Bar step={step} axis={axis} now={now} isParent={isExpanded !== undefined} />
+        {hasBar(step) && <Bar step={step} axis={axis} now={now} isParent={isExpanded !== undefined} />}
       </div>
+      {!hasBar(step) && step.message && (
+        <p className="step-waits muted" style={indented(depth)}>
+          {step.message}
+        </p>
+      )}
       {probes && (
         <>
           <div className="probe-label" style={indented(depth)}>
