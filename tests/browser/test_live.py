@@ -67,6 +67,16 @@ def test_the_list_is_live_filters_by_its_url_and_holds_still_under_the_mouse(vis
     visitor.button("Clear filters").click()
     expect(page).to_have_url("/")
 
+    page.get_by_label("Search runs").fill(second.id[:8].upper())
+    expect(names).to_have_text(["second"])
+    page.goto(f"/?search={second.id}")
+    visitor.link("second").click()
+    visitor.button("Delete").click()
+    expect(page.get_by_role("dialog")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_role("dialog")).to_be_hidden()
+    expect(names).to_have_text(["second"])
+
 
 def test_a_list_that_cannot_be_loaded_says_so_and_can_be_tried_again(visitor):
     page = visitor.page
@@ -79,6 +89,28 @@ def test_a_list_that_cannot_be_loaded_says_so_and_can_be_tried_again(visitor):
     page.unroute("**/api/v1/runs?*")
 
     expect(page.get_by_text("No run matches")).to_be_visible()
+
+
+def test_views_opened_during_an_outage_recover_by_themselves(visitor, server, namespace):
+    run = server.submit(workflow(suspend("main", "1ms"), name="earlier"), namespace).ends("Succeeded")
+    page = visitor.page
+    visitor.expect_error("ERR_FAILED|502|dynamically imported module|preload CSS")
+    page.goto(f"/?search={run.id}")
+
+    def opened_in_an_outage(link, answer):
+        expect(visitor.link(link)).to_be_visible()
+        page.route("**/*", answer)
+        visitor.link(link).click()
+        expect(page.get_by_role("alert")).to_contain_text("The server cannot be reached")
+        page.unroute("**/*")
+
+    opened_in_an_outage("earlier", lambda request: request.fulfill(status=502))
+    expect(visitor.phase).to_have_text("Succeeded")
+
+    visitor.link("Runs").click()
+    # Its code is fetched when it is first opened.
+    opened_in_an_outage("New run", lambda request: request.abort())
+    expect(page.get_by_label("Workflow file")).to_be_visible()
 
 
 def test_a_long_run_is_folded_and_only_the_rows_in_view_are_mounted(visitor, server, namespace):

@@ -40,7 +40,7 @@ class RunsQuery(PageQuery):
     active: bool | None = None
     """Whether the run still has work to do, or objects to hold."""
     search: Text | None = None
-    """Part of a name or namespace."""
+    """Part of a name or namespace, or the first four or more digits of an id."""
 
 
 class WaitQuery(View):
@@ -82,7 +82,7 @@ class Runs(Endpoint, path="runs", allow=IsAuthenticated):
         if query.namespace:
             runs = runs.filter(Q(namespace=query.namespace) | Q(home_namespace=query.namespace))
         if query.search:
-            runs = runs.filter(Q(name__icontains=query.search) | Q(namespace__icontains=query.search))
+            runs = runs.filter(queries.found_by(query.search))
         return paged(request, query, runs, "-created_at", _showing_absence())
 
     @operation(

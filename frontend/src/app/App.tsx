@@ -1,5 +1,5 @@
 import { Compass } from "lucide-react";
-import { lazy, type ReactNode, Suspense } from "react";
+import { lazy, type ReactNode, Suspense, useEffect } from "react";
 import { Route, Switch } from "wouter";
 import { AuditPage } from "@/features/access/AuditPage";
 import { TokensPage } from "@/features/access/TokensPage";
@@ -15,6 +15,7 @@ import { WorkflowPage } from "@/features/workflows/WorkflowPage";
 import { WorkflowsPage } from "@/features/workflows/WorkflowsPage";
 import { NoPermission } from "@/shared/access/NoPermission";
 import { useRights, useSession } from "@/shared/access/session";
+import { outlastOutages } from "@/shared/api/queryClient";
 import { BackToRuns, Empty, Loaded, Loading } from "@/shared/ui/states";
 import { Shell } from "./Shell";
 
@@ -26,6 +27,7 @@ const NoSuchPage = () => <Empty icon={Compass} title="There is no such page" act
 
 export function App() {
   const { operated, isAdmin } = useRights();
+  useEffect(outlastOutages, []);
   const forOperators = (page: ReactNode) => (operated.length ? page : <NoPermission needs="operator" />);
   const forAdmins = (page: ReactNode) => (isAdmin ? page : <NoPermission needs="admin everywhere" />);
   return (

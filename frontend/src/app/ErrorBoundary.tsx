@@ -1,5 +1,25 @@
-import { Component, type ReactNode } from "react";
-import { Failure } from "@/shared/ui/states";
+import { useQuery } from "@tanstack/react-query";
+import { Component, type ReactNode, useEffect } from "react";
+import { api, bodyOf } from "@/shared/api/client";
+import { Failure, Loaded } from "@/shared/ui/states";
+
+/** In an outage a page's code cannot be fetched, and a browser asks for it again only after a reload. */
+function Broken({ error }: { error: Error }) {
+  const server = useQuery({
+    queryKey: ["server answers"],
+    queryFn: () => bodyOf(api.GET("/api/v1/session")),
+    gcTime: 0,
+  });
+  const isBack = server.isSuccess && server.errorUpdateCount > 0;
+  useEffect(() => {
+    if (isBack) location.reload();
+  }, [isBack]);
+  return (
+    <Loaded query={server}>
+      {() => !isBack && <Failure error={error} retry={() => location.reload()} />}
+    </Loaded>
+  );
+}
 
 /** A page that breaks, or whose code an upgrade has replaced, leaves the rest of the dashboard working. */
 export class ErrorBoundary extends Component<{ children: ReactNode }, { error: Error | null }> {
@@ -11,6 +31,6 @@ export class ErrorBoundary extends Component<{ children: ReactNode }, { error: E
 
   render() {
     const { error } = this.state;
-    return error ? <Failure error={error} retry={() => location.reload()} /> : this.props.children;
+    return error ? <Broken error={error} /> : this.props.children;
   }
 }

@@ -34,12 +34,21 @@ def find_run(id_or_prefix: str, among: QuerySet[Run] | None = None) -> Run:
     return find_by_prefix(id_or_prefix, Run.objects.all() if among is None else among, "run")
 
 
+def _id_starts_with(prefix: str, fewest_digits: int = 1) -> Q:
+    digits = prefix.replace("-", "").lower()
+    if len(digits) < fewest_digits or not re.fullmatch(r"[0-9a-f]{1,32}", digits):
+        return Q(pk__in=[])
+    return Q(pk__range=(UUID(digits.ljust(32, "0")), UUID(digits.ljust(32, "f"))))
+
+
+def found_by(search: str) -> Q:
+    """Fewer digits of an id would also match the first letters of many a name."""
+    return Q(name__icontains=search) | Q(namespace__icontains=search) | _id_starts_with(search, 4)
+
+
 def find_by_prefix(id_or_prefix: str, among: QuerySet[Row], noun: str) -> Row:
     """One that is not among those given is like one that does not exist, also where a prefix fits it."""
-    digits = id_or_prefix.replace("-", "").lower()
-    matches: list[Row] = []
-    if re.fullmatch(r"[0-9a-f]{1,32}", digits):
-        matches = list(among.filter(pk__range=(UUID(digits.ljust(32, "0")), UUID(digits.ljust(32, "f"))))[:2])
+    matches = list(among.filter(_id_starts_with(id_or_prefix))[:2])
     if not matches:
         raise Missing(f"There is no {noun} whose id starts with {id_or_prefix[:40]!r}.")
     if len(matches) > 1:

@@ -10,6 +10,8 @@ export const PHASE_FILTERS = [
   "Aborted",
 ];
 
+const FEWEST_ID_DIGITS = 4;
+
 export interface Filters {
   search: string;
   phase: string;
@@ -36,11 +38,17 @@ export const asApiQuery = ({ search, phase, namespace, name }: Filters) => ({
 
 const isActive = (run: Run) => !run.finishedAt || run.cleanup.state !== "complete";
 
+function startsId(needle: string, id: string): boolean {
+  const digits = needle.replaceAll("-", "");
+  return digits.length >= FEWEST_ID_DIGITS && id.replaceAll("-", "").startsWith(digits);
+}
+
 /** The server's rules again, for the runs that the socket brings. */
 export function matches(run: Run, { search, phase, namespace }: Filters): boolean {
   const needle = search.trim().toLowerCase();
   return (
-    [run.name, run.namespace].some((text) => text.toLowerCase().includes(needle)) &&
+    ([run.name, run.namespace].some((text) => text.toLowerCase().includes(needle)) ||
+      startsId(needle, run.id)) &&
     [run.namespace, run.submittedTo, ""].includes(namespace) &&
     (phase === "Active" ? isActive(run) : !phase || phase === run.phase)
   );

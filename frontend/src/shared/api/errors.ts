@@ -12,3 +12,6 @@ export class ApiError extends Error {
 }
 
 export const statusOf = (error: unknown) => (error instanceof ApiError ? error.status : undefined);
+
+/** No answer, a proxy's word that there is none, or the server's that something it needs is away. */
+export const isOutage = (error: unknown) => [0, 502, 503, 504].includes(statusOf(error) ?? -1);

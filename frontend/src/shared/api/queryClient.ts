@@ -1,6 +1,8 @@
-import { QueryClient } from "@tanstack/react-query";
+import { focusManager, QueryClient } from "@tanstack/react-query";
+import { isOutage } from "./errors";
 
 export const SESSION_KEY = ["session"];
+const OUTAGE_RETRY_MS = 2000;
 
 // A browser that is "offline" can still reach a server on its own machine, and an abort must never be queued.
 export const queryClient = new QueryClient({
@@ -9,6 +11,19 @@ export const queryClient = new QueryClient({
     mutations: { networkMode: "always" },
   },
 });
+
+/** Reads again whatever on screen failed in an outage, until it is over. Gives the function that stops this. */
+export function outlastOutages() {
+  const timer = setInterval(() => {
+    if (!focusManager.isFocused()) return;
+    void queryClient.refetchQueries({
+      type: "active",
+      fetchStatus: "idle",
+      predicate: ({ state }) => isOutage(state.error),
+    });
+  }, OUTAGE_RETRY_MS);
+  return () => clearInterval(timer);
+}
 
 /** For when the server hints that the person's roles have changed. */
 export const refreshSession = () =>

@@ -4345,7 +4345,7 @@ export interface operations {
                 name?: string;
                 namespace?: string;
                 phase?: "Pending" | "Running" | "Terminating" | "Succeeded" | "Failed" | "Stopped" | "Aborted" | "Skipped";
-                /** @description Part of a name or namespace. */
+                /** @description Part of a name or namespace, or the first four or more digits of an id. */
                 search?: string;
             };
             header?: never;

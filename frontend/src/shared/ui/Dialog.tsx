@@ -1,4 +1,4 @@
-import { type ReactNode, useId, useLayoutEffect, useRef } from "react";
+import { type ReactNode, useEffect, useId, useLayoutEffect, useRef } from "react";
 import "./Dialog.css";
 
 interface Props {
@@ -17,6 +17,12 @@ export function Dialog({ title, onClose, children }: Props) {
     // A focused field would raise a phone's keyboard over the buttons.
     if (matchMedia("(pointer: coarse)").matches) element?.focus();
     return () => element?.close();
+  }, []);
+  // It is about the view that it was opened in, so Back and Forward close it as Esc does.
+  useEffect(() => {
+    const close = () => dialog.current?.close();
+    addEventListener("popstate", close);
+    return () => removeEventListener("popstate", close);
   }, []);
   return (
     <dialog

@@ -1,7 +1,7 @@
 import { CircleAlert, CloudOff, Lock, type LucideIcon, SearchX, Unplug } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
-import { statusOf } from "@/shared/api/errors";
+import { isOutage, statusOf } from "@/shared/api/errors";
 import "./states.css";
 
 interface EmptyProps {
@@ -28,11 +28,14 @@ export const BackToRuns = () => (
   </Link>
 );
 
+const NO_SERVER: [LucideIcon, string] = [Unplug, "The server cannot be reached"];
 const FAILURES: Record<number, [LucideIcon, string]> = {
-  0: [Unplug, "The server cannot be reached"],
+  0: NO_SERVER,
   403: [Lock, "You have no permission for this"],
   404: [SearchX, "Not found"],
+  502: NO_SERVER,
   503: [CloudOff, "The cluster or the database cannot be reached"],
+  504: NO_SERVER,
 };
 
 export function Failure({ error, retry }: { error: Error; retry: () => unknown }) {
@@ -68,8 +71,13 @@ export function Loaded<Data>(props: {
   children: (data: Data) => ReactNode;
 }) {
   const { data, error, refetch } = props.query;
+  // Each new try clears the error, and an outage would flicker.
+  const [outage, setOutage] = useState<Error | null>(null);
+  const lasting = data !== undefined ? null : error ? (isOutage(error) ? error : null) : outage;
+  if (lasting !== outage) setOutage(lasting);
   if (data !== undefined) return props.children(data);
-  return error ? <Failure error={error} retry={refetch} /> : <Loading rows={props.rows} />;
+  const failure = error ?? outage;
+  return failure ? <Failure error={failure} retry={refetch} /> : <Loading rows={props.rows} />;
 }
 
 /** Beside a list of which only a part has arrived. */
