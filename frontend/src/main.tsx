@@ -10,8 +10,10 @@ import { App } from "@/app/App";
 import { followThemePreference } from "@/app/theme";
 import { runQuery } from "@/features/run/live/useLiveRun";
 import { queryClient } from "@/shared/api/queryClient";
+import { countDoubleClicksOnce } from "@/shared/ui/doubleClicks";
 
 followThemePreference();
+countDoubleClicksOnce();
 
 // A busy server is slow to answer, and whoever follows a link to a run may want to abort it.
 const linkedRun = /^\/runs\/([0-9a-f-]+)$/.exec(location.pathname)?.[1];

@@ -1,4 +1,3 @@
-import { useMutation } from "@tanstack/react-query";
 import { CircleUser, Keyboard, LogOut, type LucideIcon, Menu, SunMoon } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
 import { Link, useLocation } from "wouter";
@@ -9,6 +8,7 @@ import { AccountDialog } from "@/features/session/AccountDialog";
 import { signOut } from "@/features/session/session";
 import { useRights } from "@/shared/access/session";
 import type { Session } from "@/shared/api/types";
+import { useAction } from "@/shared/api/useAction";
 import { useShortcut } from "@/shared/navigation/useShortcut";
 import logo from "@/shared/ui/logo.svg";
 import { Notice } from "@/shared/ui/Notice";
@@ -43,7 +43,7 @@ export function Shell({ session, children }: { session: Session; children: React
   const [path] = useLocation();
   const [dialog, setDialog] = useState<"shortcuts" | "account">();
   const sections = useRights().isAdmin ? [...SECTIONS, ...ADMIN_SECTIONS] : SECTIONS;
-  const leaving = useMutation({ mutationFn: signOut });
+  const leaving = useAction({ mutationFn: signOut });
   const close = () => setDialog(undefined);
   useShortcut("?", () => setDialog("shortcuts"));
   usePageKeys();

@@ -1,6 +1,7 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { api, bodyOf } from "@/shared/api/client";
+import { useAction } from "@/shared/api/useAction";
 import { useTitle } from "@/shared/navigation/useTitle";
 import { useUrlState } from "@/shared/navigation/useUrlState";
 import { Field } from "@/shared/ui/Field";
@@ -36,7 +37,7 @@ export function SignInPage() {
     queryKey: ["sign-in options"],
     queryFn: () => bodyOf(api.GET("/api/v1/login")),
   });
-  const request = useMutation({ mutationFn: signIn });
+  const request = useAction({ mutationFn: signIn });
   useTitle("Sign in");
   return (
     <main className="sign-in">

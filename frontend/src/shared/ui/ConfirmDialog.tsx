@@ -1,5 +1,5 @@
-import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
+import { useAction } from "@/shared/api/useAction";
 import { Dialog } from "./Dialog";
 import { Notice } from "./Notice";
 
@@ -17,7 +17,7 @@ interface Props {
 /** Stays open until the server has agreed, and shows a refusal in place. */
 export function ConfirmDialog(props: Props) {
   const [reason, setReason] = useState("");
-  const request = useMutation({ mutationFn: () => props.onConfirm(reason), onSuccess: props.onClose });
+  const request = useAction({ mutationFn: () => props.onConfirm(reason), onSuccess: props.onClose });
   return (
     <Dialog title={props.title} onClose={props.onClose}>
       <form

@@ -136,6 +136,7 @@ export function ServiceMap({ graph, underTest = [], selected = "", onSelect }: P
           type="button"
           className="button small quiet push"
           title="Zoom out"
+          data-repeats
           disabled={!smaller}
           onClick={() => setZoom(smaller)}
         >
@@ -145,6 +146,7 @@ export function ServiceMap({ graph, underTest = [], selected = "", onSelect }: P
           type="button"
           className="button small quiet"
           title="Zoom in"
+          data-repeats
           disabled={!larger}
           onClick={() => setZoom(larger)}
         >
