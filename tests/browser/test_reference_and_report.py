@@ -1,5 +1,7 @@
 """The two pages outside the dashboard. Whatever their content security policy blocks is a console error."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.support.workflows import suspend, workflow
@@ -17,6 +19,15 @@ def test_the_api_reference_loads_nothing_foreign_and_sends_requests(visitor, ser
     page.get_by_role("button", name="Execute").click()
 
     expect(page.locator(".live-responses-table")).to_contain_text("There is no run")
+
+    for operation in ("validate/validate", "tokens/createToken"):
+        page.goto("about:blank")
+        page.goto(f"/api/v1/docs#/{operation}")
+        page.get_by_role("button", name="Try it out").click()
+        page.get_by_role("button", name="Execute").click()
+        expect(page.locator(".live-responses-table tbody")).to_contain_text(
+            re.compile('"valid": true|"token"')
+        )
     assert [url for url in asked if not url.startswith((server.url, "data:"))] == []
 
 

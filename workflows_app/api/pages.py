@@ -8,6 +8,7 @@ from django.views.decorators.csrf import csrf_exempt, ensure_csrf_cookie
 from django.views.decorators.http import require_safe
 from drf_spectacular.generators import SchemaGenerator
 
+from workflows_app.api.examples import add_examples
 from workflows_app.api.problems import problem
 from workflows_app.config.server import DASHBOARD
 from workflows_app.core.kube.objects import Json
@@ -27,6 +28,7 @@ def dashboard(request: HttpRequest) -> HttpResponse:
 @cache
 def openapi_document() -> Json:
     document: Json = SchemaGenerator().get_schema(public=True)  # type: ignore[no-untyped-call]
+    add_examples(document)
     return document
 
 
