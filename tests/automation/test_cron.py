@@ -127,6 +127,21 @@ def test_a_schedule_has_the_roles_of_whoever_stored_it_while_they_last(server, s
     stored.until("no longer has the roles")
 
 
+def test_a_slot_leaves_the_head_alone_and_a_rollback_says_that_it_ends_the_schedule(
+    server, stored, namespace
+):
+    stored.store(suspend("main", 0), timezone="UTC")
+    edited = server.submit(workflow(suspend("edited", 0)), namespace)
+
+    wait_for(lambda: stored.runs()[-1]["id"] != edited.id, what="a slot after the edit")
+
+    shown = server.http.get(stored.route).json()
+    assert (shown["revision"], shown["cron"]["revision"]) == (2, 1)
+    done = server.cli("workflow", "rollback", "test", 2, "-n", namespace, "--detach")
+    assert "The schedule @every 1s has ended, since revision 2 has no cron." in done.stderr
+    assert "stays unscheduled" in server.http.post(f"{stored.route}/rollback", json={"revision": 1}).text
+
+
 def test_what_could_never_run_is_refused_when_it_is_stored(stored):
     helm = step("main", "Apply", apply={"helm": {"chart": "not-rendered"}})
     assert stored.post(helm, timezone="UTC").status_code in (400, 422)
@@ -143,7 +158,9 @@ def test_only_storing_starts_a_schedule_and_it_follows_a_rollback_and_a_deletion
     assert cron() is None
     assert stored.store(suspend("other", 0), schedule="@every 2000h")["cron"]["revision"] == 2
 
-    Run(server, server.http.post(f"{stored.route}/rollback").json()["id"]).ends("Succeeded")
+    rolled_back = server.http.post(f"{stored.route}/rollback").json()
+    assert rolled_back["notice"] == "The schedule now runs revision 1, at @every 1000h in UTC."
+    Run(server, rolled_back["id"]).ends("Succeeded")
     assert (cron()["revision"], cron()["schedule"]) == (1, "@every 1000h")
 
     Run(server, server.http.delete(stored.route).json()["id"]).ends("Succeeded")

@@ -24,7 +24,7 @@ from workflows_app.core.schema.workflow import Definition
 from workflows_app.models import Run
 from workflows_app.services.runs import submit
 from workflows_app.services.store.refusals import BadRequest, NotAllowed
-from workflows_app.services.store.representations import show_run
+from workflows_app.services.store.representations import RunView, show_run
 from workflows_app.services.store.revision_cache import definition_of, plan_of
 from workflows_app.services.workflows import catalog
 
@@ -42,6 +42,11 @@ class Submission(Input):
     """An earlier run's id, or its metrics. A regression against it fails the run."""
     strict: bool = False
     """Whether a warning fails the run."""
+
+
+class StartedRun(RunView):
+    notice: str | None = None
+    """Only when the request did something else than the caller may expect."""
 
 
 def submission_of(request: Request) -> tuple[bytes | str, Submission]:

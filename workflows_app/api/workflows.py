@@ -12,7 +12,7 @@ from workflows_app.api.endpoints import Endpoint
 from workflows_app.api.openapi import list_route, operation
 from workflows_app.api.paging import PageQuery, cut, paged
 from workflows_app.api.requests import Input, Text, body_as, driver_of, query_as
-from workflows_app.api.submissions import FILE_BODY, FILE_QUERY, created, submitted
+from workflows_app.api.submissions import FILE_BODY, FILE_QUERY, StartedRun, created, submitted
 from workflows_app.core.kube.objects import Json
 from workflows_app.models import CronSchedule, ResourceTracker, Revision, Workflow
 from workflows_app.services.store.representations import Moment, RunView, View, show_run
@@ -39,7 +39,7 @@ class WorkflowView(View):
     namespace: str
     name: str
     revision: int
-    """The head: the revision last stored or run."""
+    """The head: the revision last stored or run, other than by its schedule."""
     kept: int
     """How many objects it keeps in the cluster."""
     last_run: RunView | None
@@ -112,7 +112,7 @@ class RollbackRequest(Input):
     """By default the one that last succeeded, other than the head."""
 
 
-def _show_cron(schedule: CronSchedule) -> Json:
+def show_cron(schedule: CronSchedule) -> Json:
     named = {"revision": schedule.revision.number, "stored_by": schedule.storer.name}
     return CronView.show({**vars(schedule), **vars(schedule.terms), **named})
 
@@ -125,7 +125,7 @@ def _show_workflows(page: list[Workflow]) -> list[Json]:
             "revision": each.head,
             "kept": each.kept,
             "lastRun": each.last_run and show_run(each.last_run),
-            "cron": each.schedule and _show_cron(each.schedule),
+            "cron": each.schedule and show_cron(each.schedule),
         }
         for each in catalog.overviews(page)
     ]
@@ -216,12 +216,16 @@ class Diff(Endpoint, path=f"{_ONE}/diff"):
 
 
 class Rollback(Endpoint, path=f"{_ONE}/rollback"):
-    @operation("rollBack", RunView, 201, body=RollbackRequest)
+    @operation("rollBack", StartedRun, 201, body=RollbackRequest)
     def post(self, request: Request, namespace: str, name: str) -> Response:
-        """Runs an earlier revision."""
+        """Runs an earlier revision. A schedule follows it, or ends if it has no `cron`, as `notice` says."""
         number = body_as(RollbackRequest, request).revision
         workflow = catalog.find(namespace, name)
-        return created(catalog.roll_back(driver_of(request), workflow, number, principal_of(request)))
+        run, notice = catalog.roll_back(driver_of(request), workflow, number, principal_of(request))
+        reply = created(run)
+        if notice:
+            reply.data["notice"] = notice
+        return reply
 
 
 class Trackers(Endpoint, path=f"{_ONE}/trackers"):

@@ -181,7 +181,10 @@ def rollback(
     """Run an earlier revision."""
 
     def submit(client: Client) -> Json:
-        return client.call("POST", f"{_route(client, namespace, name)}/rollback", {"revision": revision})
+        run = client.call("POST", f"{_route(client, namespace, name)}/rollback", {"revision": revision})
+        if "notice" in run:
+            terminal.warn(run["notice"])
+        return run
 
     start.start_and_follow(
         submit, namespace, start.How(context, sandbox, None, detach, cleanup_timeout, output)

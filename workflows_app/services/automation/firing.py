@@ -24,7 +24,7 @@ from workflows_app.services.store.refusals import NotAllowed, Refusal, WrongStat
 from workflows_app.services.store.revision_cache import definition_of
 from workflows_app.services.store.transactions import writing
 from workflows_app.services.workflows import catalog
-from workflows_app.services.workflows.schedules import has_credentials
+from workflows_app.services.workflows.schedules import SUBMITTER_SUFFIX, has_credentials
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def _actor(schedule: CronSchedule) -> Principal:
     storer = schedule.storer
     if schedule.revocable and not has_credentials(storer):
         raise NotAllowed(f"{storer.name} no longer has the roles that it was stored with; store it again.")
-    return storer.model_copy(update={"name": f"{storer.name[:120]} (cron)"})
+    return storer.model_copy(update={"name": f"{storer.name[:120]}{SUBMITTER_SUFFIX}"})
 
 
 def _abort(run: Run, by: Principal, reason: str) -> None:

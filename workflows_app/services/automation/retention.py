@@ -21,6 +21,7 @@ from workflows_app.services.process import shutdown
 from workflows_app.services.runs import control
 from workflows_app.services.store.refusals import StoreFailed
 from workflows_app.services.store.transactions import writing
+from workflows_app.services.workflows.schedules import STARTED_BY_A_SLOT
 
 log = logging.getLogger(__name__)
 _DELIVERIES_SECONDS = 7 * 24 * 3600
@@ -72,7 +73,8 @@ def drop_old(now: float) -> None:
             return
         with writing():
             # The revision that was used last stays the workflow's head.
-            Revision.objects.filter(pk=revision_id, stored_at__lt=created_at).update(stored_at=created_at)
+            if not Run.objects.filter(STARTED_BY_A_SLOT, pk=run_id).exists():
+                Revision.objects.filter(pk=revision_id, stored_at__lt=created_at).update(stored_at=created_at)
         try:
             with suppress(Run.DoesNotExist):
                 control.delete(run_id)

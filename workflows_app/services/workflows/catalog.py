@@ -42,8 +42,8 @@ def _latest(runs: QuerySet[Run], field: str) -> Subquery:
 
 
 def _by_use(workflow: Workflow | OuterRef) -> QuerySet[Revision]:
-    """The one last stored or run comes first."""
-    run_at = _latest(Run.objects.filter(revision=OuterRef("pk")), "created_at")
+    """The one that somebody last stored or ran comes first. A schedule's runs do not count."""
+    run_at = _latest(Run.objects.filter(~schedules.STARTED_BY_A_SLOT, revision=OuterRef("pk")), "created_at")
     used = Greatest("stored_at", Coalesce(run_at, "created_at"))
     revisions = Revision.objects.filter(workflow=workflow).defer("spec", "parameters")
     return revisions.alias(used_at=used).order_by("-used_at")
@@ -188,7 +188,15 @@ def store(
     return revision.workflow
 
 
-def _return_to(driver: Driver, revision: Revision, by: Principal) -> Run:
+def _change_of_schedule(earlier: CronSchedule | None, own: CronSchedule | None, number: int) -> str:
+    if earlier and own:
+        return f"The schedule now runs revision {number}, at {own.terms.schedule} in {own.terms.timezone}."
+    if earlier:
+        return f"The schedule {earlier.terms.schedule} has ended, since revision {number} has no cron."
+    return f"Revision {number} has a cron, but stays unscheduled until it is stored again." if own else ""
+
+
+def _return_to(driver: Driver, revision: Revision, by: Principal) -> tuple[Run, str]:
     """A schedule follows, or its next slot would undo the rollback."""
     plan = plan_of(revision.pk)
     run = submit.submit(
@@ -196,13 +204,13 @@ def _return_to(driver: Driver, revision: Revision, by: Principal) -> Run:
     )
     schedule = schedules.terms_for(driver, plan.spec.cron, by)
     with writing_alone():
-        if CronSchedule.objects.filter(workflow=revision.workflow).exists():
+        if earlier := CronSchedule.objects.filter(workflow=revision.workflow).first():
             schedules.replace(revision, schedule)
-    return run
+    return run, _change_of_schedule(earlier, schedule, revision.number)
 
 
-def roll_back(driver: Driver, workflow: Workflow, number: int | None, by: Principal) -> Run:
-    """By default to the revision that last succeeded, other than the head."""
+def roll_back(driver: Driver, workflow: Workflow, number: int | None, by: Principal) -> tuple[Run, str]:
+    """By default to the revision that last succeeded, other than the head. The text is about the schedule."""
     if number is not None:
         return _return_to(driver, revision_of(workflow, number), by)
     good = (

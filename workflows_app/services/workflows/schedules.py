@@ -2,12 +2,21 @@
 
 import time
 
+from django.db.models import Q
+
 from workflows_app.core.access.principal import Principal
 from workflows_app.core.schema.timetable import next_slot
 from workflows_app.core.schema.workflow import Cron
 from workflows_app.models import CronSchedule, Revision, User
 from workflows_app.services.access import tokens
 from workflows_app.services.process.driver import Driver
+
+SUBMITTER_SUFFIX = " (cron)"
+STARTED_BY_A_SLOT = Q(submitted_by__endswith=SUBMITTER_SUFFIX, idempotency_key__isnull=False)
+
+
+def of_workflow(namespace: str | None, name: str) -> CronSchedule | None:
+    return CronSchedule.objects.filter(workflow__namespace=namespace, workflow__name=name).first()
 
 
 def has_credentials(who: Principal) -> bool:
