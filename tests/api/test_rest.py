@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from tests.support.product import ROOT, Run
-from tests.support.workflows import serial, suspend, workflow
+from tests.support.workflows import apply, deployment, serial, step, suspend, workflow
 
 BRIEF = workflow(suspend("main", "10ms"))
 
@@ -114,6 +114,57 @@ def test_one_idempotency_key_makes_one_run(server, namespace):
 
     (made,) = server.http.get("runs", params={"namespace": namespace}).json()["results"]
     assert answered == {made["id"]}
+
+
+def test_a_key_that_comes_with_another_request_gives_the_first_run_and_says_so(server, namespace):
+    def post(source=BRIEF, **query):
+        key = {"Idempotency-Key": namespace}
+        reply = server.http.post("runs", json=source, params={"namespace": namespace, **query}, headers=key)
+        assert reply.status_code == 201, reply.text
+        return reply.json()["id"], reply.headers.get("Idempotency-Mismatch"), "notice" in reply.json()
+
+    first, *flags = post()
+
+    assert flags == [None, False]
+    assert post(workflow(suspend("main", "20ms"))) == post(strict=True) == (first, "true", True)
+    assert post() == (first, None, False)
+
+
+@pytest.mark.real
+def test_one_idempotency_key_makes_one_exploration(server, namespace):
+    # It waits at the gate, before anything is deployed.
+    gated = workflow(serial("main", "gate", "web"), step("gate", "Approval"), apply("web", deployment("web")))
+    body = {"manifests": json.dumps(gated), "namespace": namespace, "urls": ["http://web/"]}
+
+    def post(rate):
+        return server.http.post("explorations", json={**body, "rate": rate}, headers={"Idempotency-Key": "a"})
+
+    with ThreadPoolExecutor(3) as pool:
+        replies = [*pool.map(post, [5, 5, 5]), post(6)]
+
+    (made,) = {reply.raise_for_status().json()["id"] for reply in replies}
+    assert [reply.headers.get("Idempotency-Mismatch") for reply in replies] == [None, None, None, "true"]
+    server.http.post(f"explorations/{made}/abort").raise_for_status()
+
+
+def test_validation_gives_parameters_as_text_and_no_secret(server, namespace):
+    parameters = [
+        {"name": "big", "type": "integer", "default": 2**60 + 1},
+        {"name": "on", "type": "boolean"},
+        {"name": "password", "secret": True, "default": "hunter2", "enum": ["hunter2"]},
+    ]
+    body = {"source": json.dumps(workflow(suspend("main"), parameters=parameters)), "namespace": namespace}
+
+    read = server.http.post("validate", json=body).json()["parameters"]
+
+    assert [(each["required"], each["default"], each["choices"]) for each in read] == [
+        (False, "1152921504606846977", None),
+        (True, None, ["true", "false"]),
+        (False, None, None),
+    ]
+    server.http.post("workflows", json={**body, "parameters": {"on": "true"}}).raise_for_status()
+    stored = server.http.post("validate", json={"workflow": "test", "namespace": namespace})
+    assert stored.json() == {"valid": True, "errors": []}
 
 
 def test_lists_page_without_gaps_and_revisions_follow_content(server, namespace):

@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from workflows_app.api import auditing
 from workflows_app.api.authentication import caller_name, principal_of
 from workflows_app.api.endpoints import Endpoint
+from workflows_app.api.idempotency import KEY_HEADER, flagging_a_mismatch, key_and_digest
 from workflows_app.api.openapi import list_route, operation
 from workflows_app.api.paging import PageQuery, paged
 from workflows_app.api.permissions import require
@@ -63,6 +64,11 @@ class ExplorationRequest(Input):
     """An earlier exploration's id, or the ids of its findings. Only new findings then fail."""
 
 
+class StartedExploration(ExplorationView):
+    notice: str | None = None
+    """Only when the request did something else than the caller may expect."""
+
+
 class ExplorationsQuery(PageQuery):
     limit: int = Field(100, ge=1, le=500)
 
@@ -72,9 +78,8 @@ def _named_after(urls: list[str]) -> str:
     return host[1] if host else "application"
 
 
-def _asked(request: Request) -> tuple[Definition | None, str, str, Brief]:
+def _asked(request: Request, asked: ExplorationRequest) -> tuple[Definition | None, str, str, Brief]:
     """The application, the exploration's name, its namespace and its brief."""
-    asked = body_as(ExplorationRequest, request)
     home = asked.namespace or driver_of(request).cluster.namespace
     require(request, Role.OPERATOR, home)
     if not (asked.manifests or asked.namespace):
@@ -102,12 +107,18 @@ class Explorations(Endpoint, path="explorations", allow=IsAuthenticated):
         visible = control.explorations_for(principal_of(request))
         return paged(request, query_as(ExplorationsQuery, request), visible, "-created_at", show_summary)
 
-    @operation("startExploration", ExplorationView, 201, body=ExplorationRequest)
+    @operation("startExploration", StartedExploration, 201, body=ExplorationRequest, query=[KEY_HEADER])
     def post(self, request: Request) -> Response:
-        exploration = control.start(driver_of(request), *_asked(request), principal_of(request))
+        asked = body_as(ExplorationRequest, request)
+        application, name, home, brief = _asked(request, asked)
+        key, digest = key_and_digest(request, home, asked.model_dump(exclude_defaults=True))
+        exploration = control.start(
+            driver_of(request), application, name, home, brief, principal_of(request), key, digest
+        )
         auditing.note(request, target=str(exploration.id), detail=exploration.name)
         headers = {"Location": f"/api/v1/explorations/{exploration.id}"}
-        return Response(show_exploration(exploration), status=201, headers=headers)
+        reply = Response(show_exploration(exploration), status=201, headers=headers)
+        return flagging_a_mismatch(reply, exploration.request_digest, digest)
 
 
 class ExplorationPlanView(Results, Input):
@@ -120,7 +131,7 @@ class ExplorationPlan(Endpoint, path="explorations/plan", allow=IsAuthenticated)
     @operation("planExploration", ExplorationPlanView, body=ExplorationRequest)
     def post(self, request: Request) -> Response:
         """The experiments, with edges that are guessed from the manifests. Nothing is deployed or sent."""
-        application, _, home, brief = _asked(request)
+        application, _, home, brief = _asked(request, body_as(ExplorationRequest, request))
         return Response(control.plan(driver_of(request), application, home, brief, principal_of(request)))
 
 

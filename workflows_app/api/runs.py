@@ -1,4 +1,4 @@
-"""Checking, starting, listing and steering runs."""
+"""Starting, listing and steering runs."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -13,19 +13,23 @@ from rest_framework.response import Response
 from workflows_app.api import auditing
 from workflows_app.api.authentication import caller_name, confirm_caller, principal_of, visible_runs
 from workflows_app.api.endpoints import Endpoint
+from workflows_app.api.idempotency import KEY_HEADER, flagging_a_mismatch, key_and_digest
 from workflows_app.api.openapi import list_route, operation
 from workflows_app.api.paging import LARGEST_PAGE, PageQuery, paged
-from workflows_app.api.problems import FileError, errors_of
 from workflows_app.api.requests import Input, Remark, Text, body_as, driver_of, query_as
-from workflows_app.api.submissions import FILE_BODY, FILE_QUERY, checked, created, submission_of, submitted
-from workflows_app.config.limits import LIMITS
+from workflows_app.api.submissions import (
+    FILE_BODY,
+    FILE_QUERY,
+    StartedRun,
+    checked,
+    created,
+    submission_of,
+)
 from workflows_app.core.kube.objects import Json
-from workflows_app.core.language import converting
-from workflows_app.core.language.source.problems import InvalidWorkflow
 from workflows_app.core.model.state import Phase
 from workflows_app.core.schema.fields import Duration
 from workflows_app.models import Run
-from workflows_app.services.runs import comparisons, control, forecast, queries, submit
+from workflows_app.services.runs import comparisons, control, queries, submit
 from workflows_app.services.store import presence
 from workflows_app.services.store.representations import RunView, View, show_run
 
@@ -59,13 +63,6 @@ class AnswerRequest(Input):
     comment: Remark = ""
 
 
-class Validation(View):
-    valid: bool
-    errors: list[FileError]
-    convertible_from: str | None = None
-    """The tool whose file this is, if `POST convert` can turn it into a workflow."""
-
-
 def _showing_absence() -> Callable[[Run], Json]:
     is_unattended = presence.absence()
     return lambda run: {**show_run(run), "unattended": is_unattended(run)}
@@ -87,61 +84,40 @@ class Runs(Endpoint, path="runs", allow=IsAuthenticated):
 
     @operation(
         "startRun",
-        RunView,
+        StartedRun,
         201,
         body=FILE_BODY,
         query=[
             *FILE_QUERY,
             OpenApiParameter("baseline", str, description="An earlier run's id."),
             OpenApiParameter("strict", bool, description="Whether a warning fails the run."),
-            OpenApiParameter("Idempotency-Key", str, "header", description="A repeat gives the same run."),
+            KEY_HEADER,
         ],
     )
     def post(self, request: Request) -> Response:
-        definition, given = submitted(request)
-        key = request.headers.get("Idempotency-Key", "")
-        # Tokens of one name may have different namespaces, and none may be given another's run.
-        key = key and f"{given.namespace}/{key}"
+        source, given = submission_of(request)
+        text = source if isinstance(source, str) else source.decode(errors="surrogateescape")
+        asked = given.model_dump(exclude={"namespace", "parameters"}, exclude_defaults=True)
+        asked |= {"source": text, "parameters": given.parameters}
+        definition, given = checked(request, source, given)
+        key, digest = key_and_digest(request, given.namespace, asked)
         by, baseline = (
             principal_of(request),
             comparisons.baseline_of(driver_of(request), given.baseline, visible_runs(request)),
         )
         run = submit.submit(
-            driver_of(request), definition, given.parameters, given.namespace, by, key, baseline, given.strict
+            driver_of(request),
+            definition,
+            given.parameters,
+            given.namespace,
+            by,
+            key,
+            baseline,
+            given.strict,
+            request_digest=digest,
         )
         auditing.note(request, target=str(run.id), detail=run.name)
-        return created(run)
-
-
-class Validate(Endpoint, path="validate", allow=IsAuthenticated):
-    audited = False
-
-    @operation("validate", Validation, body=FILE_BODY, query=FILE_QUERY)
-    def post(self, request: Request) -> Response:
-        """Checks a file as `pullcord lint` does."""
-        source, given = submission_of(request)
-        try:
-            errors, is_foreign = [], checked(request, source, given)[0].borrows_name
-        except InvalidWorkflow as invalid:
-            errors, is_foreign = errors_of(invalid), True
-        tool = is_foreign and converting.tool_of(source, LIMITS)
-        return Response(
-            {"valid": not errors, "errors": errors, **({"convertibleFrom": tool} if tool else {})}
-        )
-
-
-class Plan(Endpoint, path="plan", allow=IsAuthenticated):
-    audited = False
-
-    @operation("plan", forecast.PlanView, body=FILE_BODY, query=FILE_QUERY)
-    def post(self, request: Request) -> Response:
-        """What a run would create, change and hit, and what is missing. Nothing is changed."""
-        definition, given = submitted(request)
-        return Response(
-            forecast.forecast(
-                driver_of(request), definition, given.parameters, given.namespace, principal_of(request)
-            )
-        )
+        return flagging_a_mismatch(created(run), run.request_digest, digest)
 
 
 class OneRun(Endpoint, path="runs/<str:id>"):

@@ -4,6 +4,7 @@ from workflows_app.api import (  # noqa: F401  Their endpoints add themselves to
     access,
     artifacts,
     charts,
+    checks,
     convert,
     details,
     explorations,

@@ -13,6 +13,8 @@ class Exploration(models.Model):
     live = models.BooleanField()
     submitted_by = models.CharField(max_length=128)
     submitter_roles = models.JSONField()
+    idempotency_key = models.CharField(max_length=64, null=True, unique=True)
+    request_digest = models.CharField(max_length=64, null=True)  # of the request that brought that key
     cluster = models.CharField(max_length=128)
     sandboxed = models.BooleanField()
     created_at = models.FloatField(db_index=True)

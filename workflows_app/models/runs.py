@@ -25,6 +25,7 @@ class Run(models.Model):
     submitter_roles = models.JSONField(default=dict)
     baseline = models.JSONField(null=True)
     idempotency_key = models.CharField(max_length=64, null=True, unique=True)
+    request_digest = models.CharField(max_length=64, null=True)  # of the request that brought that key
     cluster = models.CharField(max_length=128)
     simulated = models.BooleanField()
     sandboxed = models.BooleanField()

@@ -125,9 +125,23 @@ def plan(driver: Driver, application: Definition | None, home: str, brief: Brief
     return {**shown_of(course), "message": ""}
 
 
+def _started_with(key: str | None) -> Exploration | None:
+    return Exploration.objects.filter(idempotency_key=key).first() if key else None
+
+
 def start(
-    driver: Driver, application: Definition | None, name: str, home: str, brief: Brief, by: Principal
+    driver: Driver,
+    application: Definition | None,
+    name: str,
+    home: str,
+    brief: Brief,
+    by: Principal,
+    key: str | None = None,
+    request_digest: str | None = None,
 ) -> Exploration:
+    # By now its faults may have changed what the checks would find.
+    if earlier := _started_with(key):
+        return earlier
     course, held = _prepare(driver, application, home, brief)
     if held:
         _check(driver, Definition(f"explore.{name}", None, held), home, True, by)
@@ -141,6 +155,8 @@ def start(
         announce_presence(driver)
     now, place = time.time(), {"home_namespace": home, "cluster": driver.cluster_id, "live": course.live}
     with writing_alone():
+        if earlier := _started_with(key):
+            return earlier
         halting.require_released()
         going = Exploration.objects.filter(**place, active=True, abort__isnull=True)
         if course.live and (other := going.exclude(shown__has_key="phase").first()):
@@ -153,6 +169,8 @@ def start(
             name=name,
             submitted_by=by.name,
             submitter_roles=by.roles,
+            idempotency_key=key,
+            request_digest=request_digest,
             sandboxed=driver.sandboxed,
             created_at=now,
             updated_at=now,

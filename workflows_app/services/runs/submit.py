@@ -25,7 +25,6 @@ from workflows_app.services.process import broker
 from workflows_app.services.process.driver import Driver
 from workflows_app.services.runs import halting
 from workflows_app.services.store import events
-from workflows_app.services.store.installation import keyed_digest
 from workflows_app.services.store.presence import announce_presence
 from workflows_app.services.store.refusals import AtCapacity, BadRequest, WrongState
 from workflows_app.services.store.revision_cache import is_deletion, plan_of, redactor_for, revision_digest
@@ -53,6 +52,7 @@ def start(
     rollback: bool = False,
     exploration: uuid.UUID | None = None,
     on_copy: str = "",
+    request_digest: str | None = None,
 ) -> Run:
     """`on_copy` is the ephemeral namespace of another run of the exploration, in which this one acts."""
     preflight.require_known_types(definition)
@@ -91,6 +91,7 @@ def start(
                 "rollback": rollback,
             },
             idempotency_key=key,
+            request_digest=request_digest,
             cluster=cluster_id,
             simulated=simulated,
             sandboxed=driver.sandboxed,
@@ -131,16 +132,25 @@ def submit(
     parameters: Mapping[str, Any],
     namespace: str | None,
     by: Principal,
-    idempotency_key: str = "",
+    key: str | None = None,
     baseline: Json | None = None,
     strict: bool = False,
     rollback: bool = False,
+    request_digest: str | None = None,
 ) -> Run:
     params = bind(definition, parameters)
     namespace = home_for(driver, definition, namespace)
-    key = keyed_digest([by.name, idempotency_key]) if idempotency_key else None
     return start(
-        driver, definition, params, namespace, by, key, baseline=baseline, strict=strict, rollback=rollback
+        driver,
+        definition,
+        params,
+        namespace,
+        by,
+        key,
+        baseline=baseline,
+        strict=strict,
+        rollback=rollback,
+        request_digest=request_digest,
     )
 
 

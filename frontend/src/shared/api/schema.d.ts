@@ -1018,7 +1018,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** @description Runs an earlier revision. */
+        /** @description Runs an earlier revision. A schedule follows it, or ends if it has no `cron`, as `notice` says. */
         post: operations["rollBack"];
         delete?: never;
         options?: never;
@@ -1416,6 +1416,13 @@ export interface components {
              * @default []
              */
             inconclusive?: components["schemas"]["Gap"][];
+        };
+        /** CronTerms */
+        CronTerms: {
+            /** Schedule */
+            schedule: string;
+            /** Timezone */
+            timezone: string;
         };
         /** CronView */
         CronView: {
@@ -2711,6 +2718,29 @@ export interface components {
         };
         /** @enum {string} */
         OutcomeEnum: "done" | "denied" | "failed";
+        /** ParameterView */
+        ParameterView: {
+            /** Name */
+            name: string;
+            /** Type */
+            type: components["schemas"]["TypeEnum"];
+            /** Description */
+            description: string;
+            /** Secret */
+            secret: boolean;
+            /** Required */
+            required: boolean;
+            /**
+             * Default
+             * @description As text for `p=NAME=VALUE`. Null for a secret.
+             */
+            default: string | null;
+            /**
+             * Choices
+             * @description As such text. For a list, they are those of its elements. Null for a secret.
+             */
+            choices: string[] | null;
+        };
         /** PartView */
         PartView: {
             /** Name */
@@ -2808,6 +2838,10 @@ export interface components {
              * @description The steps whose changes would outlive a pullcord that never returns, and why.
              */
             withoutWatchdog: string[];
+            /** @description The schedule that it asks for. */
+            cron: components["schemas"]["CronTerms"] | null;
+            /** @description The schedule that the workflow of this name has now. */
+            storedCron: components["schemas"]["CronView"] | null;
         };
         /** PlannedView */
         PlannedView: {
@@ -3352,6 +3386,188 @@ export interface components {
         };
         /** @enum {string} */
         StageEnum: "requested" | "reverting" | "stopping" | "cleaning" | "done";
+        /** StartedExploration */
+        StartedExploration: {
+            /** Message */
+            message: string;
+            /** @default null */
+            limits?: components["schemas"]["ExploreLimits"] | null;
+            /**
+             * @default {
+             *       "workloads": [],
+             *       "edges": []
+             *     }
+             */
+            graph?: components["schemas"]["Graph"];
+            /**
+             * Experiments
+             * @default []
+             */
+            experiments?: components["schemas"]["ExperimentResult"][];
+            /**
+             * Findings
+             * @description The most severe first.
+             * @default []
+             */
+            findings?: components["schemas"]["Finding"][];
+            /**
+             * @default {
+             *       "tried": [],
+             *       "skipped": [],
+             *       "inconclusive": []
+             *     }
+             */
+            coverage?: components["schemas"]["Coverage"];
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /**
+             * Namespace
+             * @description The live one, or the one from which its copies are made.
+             */
+            namespace: string;
+            /** Live */
+            live: boolean;
+            phase: components["schemas"]["Phase"];
+            /** Reason */
+            reason: string;
+            /**
+             * Weaknesses
+             * @description Its findings so far, without the notes.
+             */
+            weaknesses: number;
+            /** Sandboxed */
+            sandboxed: boolean;
+            /**
+             * Unattended
+             * @description It is unfinished, and no live process drives it.
+             */
+            unattended: boolean;
+            /** Submittedby */
+            submittedBy: string;
+            /**
+             * Createdat
+             * Format: date-time
+             */
+            createdAt: string;
+            /**
+             * Finishedat
+             * @description When the last of its runs had cleaned up.
+             */
+            finishedAt: string | null;
+            abort: components["schemas"]["ExplorationAbort"] | null;
+            /** Actions */
+            actions: components["schemas"]["ActionsEnum"][];
+            /**
+             * Activeruns
+             * @description Those that are under way or cleaning up: at most the copy's, and one more.
+             */
+            activeRuns: string[];
+            /**
+             * Notice
+             * @description Only when the request did something else than the caller may expect.
+             * @default null
+             */
+            notice?: string | null;
+        };
+        /** StartedRun */
+        StartedRun: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /** Namespace */
+            namespace: string;
+            /** Revision */
+            revision: number;
+            phase: components["schemas"]["Phase"];
+            /** Reason */
+            reason: string;
+            /** Message */
+            message: string;
+            /**
+             * Warnings
+             * @description Doubts that did not fail the run, such as a fault that was in effect for less than planned.
+             * @default []
+             */
+            warnings?: components["schemas"]["WarningView"][];
+            /**
+             * Strict
+             * @description Whether a warning fails the run.
+             * @default false
+             */
+            strict?: boolean;
+            /** Paused */
+            paused: boolean;
+            /** Simulated */
+            simulated: boolean;
+            /** Sandboxed */
+            sandboxed: boolean;
+            /**
+             * Mirrored
+             * @description Chaos Mesh runs it; pullcord only shows it, and can abort it.
+             * @default false
+             */
+            mirrored?: boolean;
+            /**
+             * Unattended
+             * @description It is unfinished, and no live process drives it. Only `listRuns` and `getRun` look for that.
+             * @default false
+             */
+            unattended?: boolean;
+            /** Submittedby */
+            submittedBy: string;
+            /**
+             * Submittedto
+             * @description The namespace; it differs from `namespace` where the run has one of its own.
+             */
+            submittedTo: string;
+            /**
+             * Deletion
+             * @description It deletes its workflow, with all that this keeps, and cannot be run again.
+             * @default false
+             */
+            deletion?: boolean;
+            /**
+             * Exploration
+             * @description The exploration that started it.
+             * @default null
+             */
+            exploration?: string | null;
+            /** Parameters */
+            parameters: {
+                [key: string]: unknown;
+            };
+            /**
+             * Createdat
+             * Format: date-time
+             */
+            createdAt: string;
+            /** Startedat */
+            startedAt: string | null;
+            /** Finishedat */
+            finishedAt: string | null;
+            jobs: components["schemas"]["JobCounts"];
+            abort: components["schemas"]["AbortView"] | null;
+            cleanup: components["schemas"]["CleanupView"];
+            /**
+             * Actions
+             * @description What can be done to the run now.
+             */
+            actions: components["schemas"]["ActionsEnum"][];
+            /**
+             * Seq
+             * @description The last event that this state includes.
+             */
+            seq: number;
+            /**
+             * Notice
+             * @description Only when the request did something else than the caller may expect.
+             * @default null
+             */
+            notice?: string | null;
+        };
         /** StatusView */
         StatusView: {
             /** Ok */
@@ -3483,6 +3699,8 @@ export interface components {
             /** Resources */
             resources: components["schemas"]["KeptObject"][];
         };
+        /** @enum {string} */
+        TypeEnum: "string" | "integer" | "number" | "boolean" | "list";
         /** UserPage */
         UserPage: {
             /** Results */
@@ -3525,6 +3743,17 @@ export interface components {
              * @default null
              */
             convertibleFrom?: string | null;
+            /**
+             * Parameters
+             * @description Those that a valid file declares.
+             */
+            parameters?: components["schemas"]["ParameterView"][];
+            /**
+             * Hascron
+             * @description Whether `POST workflows` with this file would schedule it.
+             * @default false
+             */
+            hasCron?: boolean;
         };
         /** @enum {string} */
         ViaEnum: "token" | "link" | "password" | "oidc" | "local" | "anonymous";
@@ -3554,7 +3783,7 @@ export interface components {
             name: string;
             /**
              * Revision
-             * @description The head: the revision last stored or run.
+             * @description The head: the revision last stored or run, other than by its schedule.
              */
             revision: number;
             /**
@@ -3619,7 +3848,9 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @example api-example */
                 name: string;
+                /** @example default */
                 namespace: string;
             };
             cookie?: never;
@@ -3653,6 +3884,13 @@ export interface operations {
         };
         requestBody: {
             content: {
+                /**
+                 * @example {
+                 *       "apiVersion": "v1",
+                 *       "kind": "ConfigMap",
+                 *       "namespace": "default"
+                 *     }
+                 */
                 "application/json": components["schemas"]["LookupRequest"];
             };
         };
@@ -3714,6 +3952,11 @@ export interface operations {
         };
         requestBody: {
             content: {
+                /**
+                 * @example {
+                 *       "source": "apiVersion: litmuschaos.io/v1alpha1\nkind: ChaosEngine\nmetadata: {name: lose-a-pod}\nspec:\n  appinfo: {appns: shop, applabel: app=web, appkind: deployment}\n  experiments: [{name: pod-delete}]\n"
+                 *     }
+                 */
                 "application/json": components["schemas"]["ConversionRequest"];
             };
         };
@@ -3770,12 +4013,24 @@ export interface operations {
     startExploration: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description A repeat gives what the first request started. If it asks for something else, the reply has a `notice` and the header `Idempotency-Mismatch: true`. */
+                "Idempotency-Key"?: string;
+            };
             path?: never;
             cookie?: never;
         };
         requestBody?: {
             content: {
+                /**
+                 * @example {
+                 *       "manifests": "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec:\n  selector: {matchLabels: {app: web}}\n  template:\n    metadata: {labels: {app: web}}\n    spec:\n      containers:\n        - name: web\n          image: busybox:1.36\n          command: [sh, -c, \"cd /tmp && echo hello > index.html && exec httpd -f -p 8080\"]\n---\napiVersion: v1\nkind: Service\nmetadata: {name: web}\nspec: {selector: {app: web}, ports: [{port: 80, targetPort: 8080}]}\n",
+                 *       "urls": [
+                 *         "http://web/"
+                 *       ],
+                 *       "budget": "5m"
+                 *     }
+                 */
                 "application/json": components["schemas"]["ExplorationRequest"];
             };
         };
@@ -3785,7 +4040,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["ExplorationView"];
+                    "application/json": components["schemas"]["StartedExploration"];
                 };
             };
             default: {
@@ -3803,6 +4058,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
@@ -3832,6 +4088,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
@@ -3860,12 +4117,18 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
         };
         requestBody?: {
             content: {
+                /**
+                 * @example {
+                 *       "reason": "wrong cluster"
+                 *     }
+                 */
                 "application/json": components["schemas"]["AbortRequest"];
             };
         };
@@ -3893,6 +4156,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
@@ -3922,6 +4186,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
@@ -3955,6 +4220,15 @@ export interface operations {
         };
         requestBody?: {
             content: {
+                /**
+                 * @example {
+                 *       "manifests": "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec:\n  selector: {matchLabels: {app: web}}\n  template:\n    metadata: {labels: {app: web}}\n    spec:\n      containers:\n        - name: web\n          image: busybox:1.36\n          command: [sh, -c, \"cd /tmp && echo hello > index.html && exec httpd -f -p 8080\"]\n---\napiVersion: v1\nkind: Service\nmetadata: {name: web}\nspec: {selector: {app: web}, ports: [{port: 80, targetPort: 8080}]}\n",
+                 *       "urls": [
+                 *         "http://web/"
+                 *       ],
+                 *       "budget": "5m"
+                 *     }
+                 */
                 "application/json": components["schemas"]["ExplorationRequest"];
             };
         };
@@ -4017,6 +4291,11 @@ export interface operations {
         };
         requestBody?: {
             content: {
+                /**
+                 * @example {
+                 *       "dryRun": true
+                 *     }
+                 */
                 "application/json": components["schemas"]["CollectRequest"];
             };
         };
@@ -4075,6 +4354,11 @@ export interface operations {
         };
         requestBody?: {
             content: {
+                /**
+                 * @example {
+                 *       "reason": "an incident in production"
+                 *     }
+                 */
                 "application/json": components["schemas"]["HaltRequest"];
             };
         };
@@ -4160,6 +4444,12 @@ export interface operations {
         };
         requestBody?: {
             content: {
+                /**
+                 * @example {
+                 *       "name": "api-example",
+                 *       "password": "choose your own password"
+                 *     }
+                 */
                 "application/json": components["schemas"]["SignIn"];
             };
         };
@@ -4194,7 +4484,25 @@ export interface operations {
         };
         requestBody?: {
             content: {
+                /**
+                 * @example {
+                 *       "source": "apiVersion: pullcord.dev/v1\nkind: Workflow\nmetadata: {name: api-example}\nspec:\n  entry: main\n  parameters: [{name: pause, default: 10s}]\n  templates:\n    - {name: main, templateType: Suspend, deadline: \"${{ params.pause }}\"}\n",
+                 *       "parameters": {
+                 *         "pause": "1s"
+                 *       }
+                 *     }
+                 */
                 "application/json": components["schemas"]["Submission"];
+                /**
+                 * @example apiVersion: pullcord.dev/v1
+                 *     kind: Workflow
+                 *     metadata: {name: api-example}
+                 *     spec:
+                 *       entry: main
+                 *       parameters: [{name: pause, default: 10s}]
+                 *       templates:
+                 *         - {name: main, templateType: Suspend, deadline: "${{ params.pause }}"}
+                 */
                 "application/yaml": string;
             };
         };
@@ -4249,6 +4557,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @example api-example */
                 name: string;
             };
             cookie?: never;
@@ -4278,12 +4587,21 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @example api-example */
                 name: string;
             };
             cookie?: never;
         };
         requestBody?: {
             content: {
+                /**
+                 * @example {
+                 *       "quota": {
+                 *         "cpu": 8,
+                 *         "memory": "16Gi"
+                 *       }
+                 *     }
+                 */
                 "application/json": components["schemas"]["QueueSettings"];
             };
         };
@@ -4311,6 +4629,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @example api-example */
                 name: string;
             };
             cookie?: never;
@@ -4384,7 +4703,7 @@ export interface operations {
                 strict?: boolean;
             };
             header?: {
-                /** @description A repeat gives the same run. */
+                /** @description A repeat gives what the first request started. If it asks for something else, the reply has a `notice` and the header `Idempotency-Mismatch: true`. */
                 "Idempotency-Key"?: string;
             };
             path?: never;
@@ -4392,7 +4711,25 @@ export interface operations {
         };
         requestBody?: {
             content: {
+                /**
+                 * @example {
+                 *       "source": "apiVersion: pullcord.dev/v1\nkind: Workflow\nmetadata: {name: api-example}\nspec:\n  entry: main\n  parameters: [{name: pause, default: 10s}]\n  templates:\n    - {name: main, templateType: Suspend, deadline: \"${{ params.pause }}\"}\n",
+                 *       "parameters": {
+                 *         "pause": "1s"
+                 *       }
+                 *     }
+                 */
                 "application/json": components["schemas"]["Submission"];
+                /**
+                 * @example apiVersion: pullcord.dev/v1
+                 *     kind: Workflow
+                 *     metadata: {name: api-example}
+                 *     spec:
+                 *       entry: main
+                 *       parameters: [{name: pause, default: 10s}]
+                 *       templates:
+                 *         - {name: main, templateType: Suspend, deadline: "${{ params.pause }}"}
+                 */
                 "application/yaml": string;
             };
         };
@@ -4402,7 +4739,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["RunView"];
+                    "application/json": components["schemas"]["StartedRun"];
                 };
             };
             default: {
@@ -4423,6 +4760,7 @@ export interface operations {
             };
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
@@ -4452,6 +4790,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
@@ -4480,12 +4819,18 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
         };
         requestBody?: {
             content: {
+                /**
+                 * @example {
+                 *       "reason": "wrong cluster"
+                 *     }
+                 */
                 "application/json": components["schemas"]["AbortRequest"];
             };
         };
@@ -4521,6 +4866,7 @@ export interface operations {
             };
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
@@ -4555,6 +4901,7 @@ export interface operations {
             };
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
@@ -4587,7 +4934,9 @@ export interface operations {
             };
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
+                /** @example 1 */
                 number: number;
             };
             cookie?: never;
@@ -4617,12 +4966,20 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
         };
         requestBody: {
             content: {
+                /**
+                 * @example {
+                 *       "kind": "ConfigMap",
+                 *       "name": "settings",
+                 *       "reason": "removed by hand"
+                 *     }
+                 */
                 "application/json": components["schemas"]["AbandonRequest"];
             };
         };
@@ -4650,6 +5007,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
@@ -4686,6 +5044,7 @@ export interface operations {
             };
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
@@ -4721,6 +5080,7 @@ export interface operations {
             };
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
@@ -4750,6 +5110,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
@@ -4784,6 +5145,7 @@ export interface operations {
             };
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
@@ -4820,6 +5182,7 @@ export interface operations {
             };
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
@@ -4858,6 +5221,7 @@ export interface operations {
             };
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
@@ -4893,6 +5257,7 @@ export interface operations {
             };
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
@@ -4922,13 +5287,20 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
+                /** @example 1 */
                 node: number;
             };
             cookie?: never;
         };
         requestBody?: {
             content: {
+                /**
+                 * @example {
+                 *       "comment": "I have looked at the graphs"
+                 *     }
+                 */
                 "application/json": components["schemas"]["AnswerRequest"];
             };
         };
@@ -4956,7 +5328,9 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
+                /** @example 1 */
                 node: number;
             };
             cookie?: never;
@@ -4986,7 +5360,9 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
+                /** @example 1 */
                 node: number;
             };
             cookie?: never;
@@ -5016,13 +5392,20 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
+                /** @example 1 */
                 node: number;
             };
             cookie?: never;
         };
         requestBody?: {
             content: {
+                /**
+                 * @example {
+                 *       "comment": "I have looked at the graphs"
+                 *     }
+                 */
                 "application/json": components["schemas"]["AnswerRequest"];
             };
         };
@@ -5050,6 +5433,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
@@ -5084,6 +5468,7 @@ export interface operations {
             };
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
@@ -5113,6 +5498,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
@@ -5142,6 +5528,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
@@ -5171,6 +5558,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
@@ -5205,6 +5593,7 @@ export interface operations {
             };
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
@@ -5234,6 +5623,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
                 id: string;
             };
             cookie?: never;
@@ -5320,6 +5710,12 @@ export interface operations {
         };
         requestBody: {
             content: {
+                /**
+                 * @example {
+                 *       "current": "choose your own password",
+                 *       "new": "and then choose another"
+                 *     }
+                 */
                 "application/json": components["schemas"]["PasswordChange"];
             };
         };
@@ -5435,6 +5831,15 @@ export interface operations {
         };
         requestBody: {
             content: {
+                /**
+                 * @example {
+                 *       "name": "api-example",
+                 *       "roles": {
+                 *         "default": "viewer"
+                 *       },
+                 *       "expiresIn": "1h"
+                 *     }
+                 */
                 "application/json": components["schemas"]["NewToken"];
             };
         };
@@ -5465,6 +5870,7 @@ export interface operations {
             };
             header?: never;
             path: {
+                /** @example api-example */
                 name: string;
             };
             cookie?: never;
@@ -5528,6 +5934,13 @@ export interface operations {
         };
         requestBody: {
             content: {
+                /**
+                 * @example {
+                 *       "name": "api-example",
+                 *       "password": "choose your own password",
+                 *       "roles": {}
+                 *     }
+                 */
                 "application/json": components["schemas"]["NewUser"];
             };
         };
@@ -5555,6 +5968,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @example api-example */
                 name: string;
             };
             cookie?: never;
@@ -5584,6 +5998,7 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @example api-example */
                 name: string;
             };
             cookie?: never;
@@ -5612,12 +6027,18 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @example api-example */
                 name: string;
             };
             cookie?: never;
         };
         requestBody?: {
             content: {
+                /**
+                 * @example {
+                 *       "disabled": true
+                 *     }
+                 */
                 "application/json": components["schemas"]["PatchedUserChange"];
             };
         };
@@ -5653,7 +6074,25 @@ export interface operations {
         };
         requestBody?: {
             content: {
+                /**
+                 * @example {
+                 *       "source": "apiVersion: pullcord.dev/v1\nkind: Workflow\nmetadata: {name: api-example}\nspec:\n  entry: main\n  parameters: [{name: pause, default: 10s}]\n  templates:\n    - {name: main, templateType: Suspend, deadline: \"${{ params.pause }}\"}\n",
+                 *       "parameters": {
+                 *         "pause": "1s"
+                 *       }
+                 *     }
+                 */
                 "application/json": components["schemas"]["Submission"];
+                /**
+                 * @example apiVersion: pullcord.dev/v1
+                 *     kind: Workflow
+                 *     metadata: {name: api-example}
+                 *     spec:
+                 *       entry: main
+                 *       parameters: [{name: pause, default: 10s}]
+                 *       templates:
+                 *         - {name: main, templateType: Suspend, deadline: "${{ params.pause }}"}
+                 */
                 "application/yaml": string;
             };
         };
@@ -5752,7 +6191,25 @@ export interface operations {
         };
         requestBody?: {
             content: {
+                /**
+                 * @example {
+                 *       "source": "apiVersion: pullcord.dev/v1\nkind: Workflow\nmetadata: {name: api-example}\nspec:\n  entry: main\n  parameters: [{name: pause, default: 10s}]\n  templates:\n    - {name: main, templateType: Suspend, deadline: \"${{ params.pause }}\"}\n",
+                 *       "parameters": {
+                 *         "pause": "1s"
+                 *       }
+                 *     }
+                 */
                 "application/json": components["schemas"]["Submission"];
+                /**
+                 * @example apiVersion: pullcord.dev/v1
+                 *     kind: Workflow
+                 *     metadata: {name: api-example}
+                 *     spec:
+                 *       entry: main
+                 *       parameters: [{name: pause, default: 10s}]
+                 *       templates:
+                 *         - {name: main, templateType: Suspend, deadline: "${{ params.pause }}"}
+                 */
                 "application/yaml": string;
             };
         };
@@ -5780,7 +6237,9 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @example api-example */
                 name: string;
+                /** @example default */
                 namespace: string;
             };
             cookie?: never;
@@ -5810,7 +6269,9 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @example api-example */
                 name: string;
+                /** @example default */
                 namespace: string;
             };
             cookie?: never;
@@ -5838,13 +6299,16 @@ export interface operations {
     diffRevisions: {
         parameters: {
             query: {
+                /** @example 1 */
                 from: number;
                 /** @description By default the head. */
                 to?: number;
             };
             header?: never;
             path: {
+                /** @example api-example */
                 name: string;
+                /** @example default */
                 namespace: string;
             };
             cookie?: never;
@@ -5878,7 +6342,9 @@ export interface operations {
             };
             header?: never;
             path: {
+                /** @example api-example */
                 name: string;
+                /** @example default */
                 namespace: string;
             };
             cookie?: never;
@@ -5912,7 +6378,9 @@ export interface operations {
             };
             header?: never;
             path: {
+                /** @example api-example */
                 name: string;
+                /** @example default */
                 namespace: string;
             };
             cookie?: never;
@@ -5942,8 +6410,11 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @example api-example */
                 name: string;
+                /** @example default */
                 namespace: string;
+                /** @example 1 */
                 number: number;
             };
             cookie?: never;
@@ -5973,13 +6444,20 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @example api-example */
                 name: string;
+                /** @example default */
                 namespace: string;
             };
             cookie?: never;
         };
         requestBody?: {
             content: {
+                /**
+                 * @example {
+                 *       "revision": 1
+                 *     }
+                 */
                 "application/json": components["schemas"]["RollbackRequest"];
             };
         };
@@ -5989,7 +6467,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["RunView"];
+                    "application/json": components["schemas"]["StartedRun"];
                 };
             };
             default: {
@@ -6007,7 +6485,9 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
+                /** @example api-example */
                 name: string;
+                /** @example default */
                 namespace: string;
             };
             cookie?: never;

@@ -1,6 +1,7 @@
 import { TriangleAlert } from "lucide-react";
 import { navigate } from "wouter/use-browser-location";
 import { api, bodyOf } from "@/shared/api/client";
+import { useIdempotencyKey } from "@/shared/api/idempotency";
 import type { Schemas } from "@/shared/api/types";
 import { counted } from "@/shared/text";
 import { Code } from "@/shared/ui/Code";
@@ -19,8 +20,9 @@ interface Props {
 
 export function PlanDialog({ body, plan: { graph, experiments, coverage }, onClose }: Props) {
   const isLive = !body.manifests;
+  const params = useIdempotencyKey();
   async function start() {
-    const { id } = await bodyOf(api.POST("/api/v1/explorations", { body }));
+    const { id } = await bodyOf(api.POST("/api/v1/explorations", { body, params }));
     navigate(`/explorations/${id}`);
   }
   return (
