@@ -76,11 +76,13 @@ def test_its_commands_exist_and_its_scripts_parse(page):
 def test_the_api_by_curl(shell, server, namespace):
     opening, *later = (script for _, script in blocks(ROOT / "docs/api.md", "sh"))
     connect = f'API={server.url}/api/v1\nAUTH="Authorization: Bearer {server.token}"\nset -o pipefail\n'
-    requests = opening.partition("\n\n")[2].replace("namespace=default", f"namespace={namespace}")
+    requests = opening.partition("\n\n")[2] + "".join(later)
+    requests = requests.replace("namespace=default", f"namespace={namespace}")
 
-    printed = shell(connect + requests + "".join(later))
+    printed = shell(connect + requests)
 
     assert printed.startswith('"Succeeded"\ntrue\n')
+    assert re.search(r"(?m)^([-0-9a-f]{36})\n\1$", printed), "a repeat gives the same run"
     assert printed.endswith('"run","Succeeded"]\n')
 
 
