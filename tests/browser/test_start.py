@@ -73,6 +73,64 @@ def test_an_uploaded_file_gets_a_form_for_its_parameters(visitor, server, namesp
     assert Run(server, page.url.rpartition("/")[2])["namespace"] == namespace
 
 
+VERSIONS = """\
+apiVersion: pullcord.dev/v1
+kind: Workflow
+metadata: {name: versions}
+spec:
+  entry: main
+  parameters:
+    - {name: version, enum: [1.10, 1.20, 1.30], default: 1.10}
+    - {name: constructor, enum: [a, b, ""], default: a}
+  templates: [{name: main, templateType: Suspend, deadline: 10ms}]
+"""
+
+
+def test_the_form_offers_what_the_server_reads_and_sends_what_it_shows(visitor, namespace):
+    page = visitor.page
+    page.goto("/new")
+    editor, version = (
+        page.get_by_role("textbox", name="Workflow file"),
+        page.get_by_label("version", exact=True),
+    )
+    editor.fill(VERSIONS)
+    page.get_by_label("Namespace").fill(namespace)
+    expect(version.get_by_role("option")).to_have_text(["1.10 (default)", "1.10", "1.20", "1.30"])
+    version.select_option("1.20")
+    page.get_by_label("constructor").select_option("b")
+
+    visitor.retype(VERSIONS.replace("a, b, ", "a, "))
+    expect(page.get_by_label("constructor").get_by_role("option")).to_have_text(
+        ["a (default)", "a", "(empty)"]
+    )
+    visitor.button("Review the plan").click()
+    visitor.button("Start run").click()
+
+    expect(page.get_by_role("main")).to_contain_text("version=1.20 constructor=a")
+
+
+def test_a_draft_outlives_a_reload_but_not_its_author(visitor, namespace):
+    page = visitor.page
+    editor = page.get_by_role("textbox", name="Workflow file")
+    page.goto("/new?example=hello")
+    expect(editor).to_contain_text("name: hello")
+    visitor.retype(MISSPELT)
+    page.get_by_label("Namespace").fill(namespace)
+    page.goto("/explorations/new")
+    page.get_by_label("Manifests", exact=True).fill("kind: Service")
+    page.reload()
+    expect(page.get_by_label("Manifests", exact=True)).to_have_value("kind: Service")
+    page.go_back()
+    page.reload()
+    expect(editor).to_contain_text("dedline")
+    expect(page.get_by_label("Namespace")).to_have_value(namespace)
+
+    visitor.expect_error("401")
+    visitor.button("Sign out").click()
+    expect(visitor.button("Sign in")).to_be_visible()
+    assert page.evaluate("sessionStorage.length") == 0
+
+
 def test_the_plan_includes_the_files_that_a_workflow_names(visitor, namespace):
     page = visitor.page
     page.goto("/new")

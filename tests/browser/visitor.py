@@ -77,6 +77,13 @@ class Visitor:
     def run_row(self, name):
         return self.page.get_by_role("row").filter(has=self.link(name))
 
+    def retype(self, text):
+        """Typing over coloured text has Chromium copy its style, which the content security policy logs."""
+        editor = self.page.get_by_role("textbox", name="Workflow file")
+        editor.press("ControlOrMeta+a")
+        editor.press("Delete")
+        editor.fill(text)
+
     def abort(self, reason=""):
         self.button("Abort").click()
         self.page.get_by_label("Reason").fill(reason)

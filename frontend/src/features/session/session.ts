@@ -1,5 +1,6 @@
 import { api } from "@/shared/api/client";
 import type { Schemas } from "@/shared/api/types";
+import { keepDraftsOf } from "@/shared/drafts";
 
 /** The page that was asked for, without the word on a sign-in that failed. */
 export function pageAskedFor() {
@@ -17,5 +18,6 @@ export async function signIn(body: Schemas["SignIn"]) {
 
 export async function signOut() {
   await api.DELETE("/api/v1/session");
+  keepDraftsOf(null);
   location.assign("/");
 }

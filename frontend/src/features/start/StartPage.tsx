@@ -1,27 +1,26 @@
 import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import { Upload } from "lucide-react";
-import { useMemo, useRef, useState } from "react";
-import { navigate } from "wouter/use-browser-location";
+import { useEffect, useRef, useState } from "react";
 import { EVERYWHERE } from "@/shared/access/roles";
 import { useRights, useSession } from "@/shared/access/session";
 import { api, bodyOf } from "@/shared/api/client";
 import { ApiError } from "@/shared/api/errors";
+import type { Schemas } from "@/shared/api/types";
+import { createDraft } from "@/shared/drafts";
 import { useTitle } from "@/shared/navigation/useTitle";
 import { useUrlState } from "@/shared/navigation/useUrlState";
 import { Notice } from "@/shared/ui/Notice";
 import { useDebounced } from "@/shared/useDebounced";
 import { ConversionOffer } from "./ConversionOffer";
-import { parametersOf } from "./document";
 import { Editor, type EditorHandle } from "./editor/Editor";
 import { EXAMPLE_NAMES, exampleNamed } from "./examples";
-import { ParameterFields } from "./ParameterFields";
+import { ParameterFields, shownValue, type Values } from "./ParameterFields";
 import { PlanDialog } from "./PlanDialog";
 import { sourceFrom } from "./upload";
 import { Verdict } from "./Verdict";
 import "./StartPage.css";
 
-// A file may hold secrets, so a draft outlives a visit to another page but is never stored.
-let draft = "";
+const useDraft = createDraft<{ source: string; namespace?: string }>("workflow", { source: "" });
 
 function useValidation(source: string, chosen: string) {
   const settled = useDebounced(source, 300);
@@ -44,46 +43,49 @@ function useValidation(source: string, chosen: string) {
     gcTime: 0,
   });
   // While the file is broken, the form keeps the parameters that it last had.
-  const [lastValid, setLastValid] = useState("");
-  if (data?.validation.valid && data.source !== lastValid) setLastValid(data.source);
-  const parameters = useMemo(() => parametersOf(lastValid), [lastValid]);
-  return { validation: data?.validation, isCurrent: data?.source === source, parameters, error };
+  const [lastValid, setLastValid] = useState<Schemas["Validation"]>();
+  if (data?.validation.valid && data.validation !== lastValid) setLastValid(data.validation);
+  const { parameters = [], hasCron } = lastValid ?? {};
+  return { validation: data?.validation, isCurrent: data?.source === source, parameters, hasCron, error };
 }
 
 const NO_ERRORS: never[] = [];
 
 export default function StartPage() {
-  const example = useUrlState().query.get("example");
-  const [source, setSource] = useState(() => (example ? exampleNamed(example) : draft));
+  const { query, change } = useUrlState();
+  const example = query.get("example");
+  const draft = useDraft();
+  const { source } = draft;
   const session = useSession().data;
   const { operated, mayOperate } = useRights();
-  const [namespace, setNamespace] = useState(mayOperate(session?.namespace ?? "") ? "" : (operated[0] ?? ""));
-  const [values, setValues] = useState<Record<string, string>>({});
+  const namespace = draft.namespace ?? (mayOperate(session?.namespace ?? "") ? "" : (operated[0] ?? ""));
+  const [values, setValues] = useState<Values>(new Map());
   const editor = useRef<EditorHandle>(null);
   const picker = useRef<HTMLInputElement>(null);
-  const { validation, isCurrent, parameters, error } = useValidation(source, namespace.trim());
+  const { validation, isCurrent, parameters, hasCron, error } = useValidation(source, namespace.trim());
   useTitle("New run");
+  useEffect(() => {
+    if (!example) return;
+    editor.current?.replace(exampleNamed(example));
+    change({ example: null }); // or a reload would bring it back over the edits
+  }, [example, change]);
 
   const body = {
     source,
     namespace: namespace.trim() || null,
-    parameters: Object.fromEntries(
-      parameters.flatMap(({ name }) => (values[name] ? [[name, values[name]]] : [])),
-    ),
+    parameters: Object.fromEntries(parameters.map((each) => [each.name, shownValue(each, values)])),
   };
   const upload = useMutation({ mutationFn: sourceFrom, onSuccess: (text) => editor.current?.replace(text) });
   const planning = useMutation({
-    // With one key for each plan, trying again after a lost reply cannot start a second run.
-    mutationFn: async () => ({
+    mutationFn: async (intent: "run" | "save") => ({
+      intent,
+      body,
       plan: await bodyOf(api.POST("/api/v1/plan", { body })),
-      key: crypto.getRandomValues(new Uint32Array(4)).join("-"),
     }),
   });
-  async function start() {
-    const params = { header: { "Idempotency-Key": planning.data?.key } };
-    const run = await bodyOf(api.POST("/api/v1/runs", { body, params }));
-    navigate(`/runs/${run.id}`);
-  }
+  const isReady = isCurrent && validation?.valid;
+  const label = (intent: string, text: string) =>
+    planning.isPending && planning.variables === intent ? "Planning…" : text;
 
   const refusals = planning.error instanceof ApiError ? planning.error.errors : [];
   const isShownInPlace = refusals.some(({ path }) =>
@@ -126,8 +128,7 @@ export default function StartPage() {
           initialText={source}
           errors={!source.trim() ? NO_ERRORS : isCurrent ? validation?.errors : undefined}
           onChange={(text) => {
-            draft = text;
-            setSource(text);
+            useDraft.setState({ source: text });
             upload.reset();
             planning.reset();
           }}
@@ -136,7 +137,7 @@ export default function StartPage() {
           className="stack"
           onSubmit={(event) => {
             event.preventDefault();
-            planning.mutate();
+            planning.mutate(event.nativeEvent.submitter?.matches("[value=save]") ? "save" : "run");
           }}
         >
           <div role="status">
@@ -161,22 +162,25 @@ export default function StartPage() {
             <input
               value={namespace}
               placeholder={`The file’s, or ${session?.namespace}`}
-              onChange={({ target }) => setNamespace(target.value)}
+              onChange={({ target }) => useDraft.setState({ namespace: target.value })}
             />
           </label>
           <ParameterFields
             parameters={parameters}
             values={values}
             errors={refusals}
-            onChange={(name, value) => setValues({ ...values, [name]: value })}
+            onChange={(name, value) => setValues(new Map(values).set(name, value))}
           />
           {failure && <Notice tone="failed" role="alert" title={failure.message} />}
-          <button type="submit" className="button primary" disabled={!isCurrent || !validation?.valid}>
-            {planning.isPending ? "Planning…" : "Review the plan"}
+          <button type="submit" className="button primary" disabled={!isReady}>
+            {label("run", "Review the plan")}
+          </button>
+          <button type="submit" value="save" className="button" disabled={!isReady}>
+            {label("save", hasCron ? "Save and schedule" : "Save")}
           </button>
         </form>
       </div>
-      {planning.data && <PlanDialog plan={planning.data.plan} onStart={start} onClose={planning.reset} />}
+      {planning.data && <PlanDialog {...planning.data} onClose={planning.reset} />}
     </div>
   );
 }

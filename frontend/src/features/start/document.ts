@@ -1,14 +1,5 @@
 import { type Document, isMap, isSeq, parseAllDocuments, visit } from "yaml";
 
-export interface Parameter {
-  name: string;
-  type?: string;
-  default?: unknown;
-  enum?: unknown[];
-  description?: string;
-  secret?: boolean;
-}
-
 export interface SourceFile {
   name: string;
   text: string;
@@ -24,16 +15,6 @@ const STYLE = { lineWidth: 0, flowCollectionPadding: false };
 const isWorkflow = (document: Document) => document.get("kind") === "Workflow";
 
 export const holdsWorkflow = ({ text }: SourceFile) => documentsOf(text).some(isWorkflow);
-
-/** Only for a text that the server has found valid. */
-export function parametersOf(text: string): Parameter[] {
-  try {
-    return parseAllDocuments(text, { merge: true }).find(isWorkflow)?.toJS().spec?.parameters ?? [];
-  } catch {
-    // This parser is stricter about aliases than the server, which names any parameter it misses.
-    return [];
-  }
-}
 
 /** The names of the files whose templates it uses. */
 export function filesUsedBy({ text }: SourceFile): string[] {

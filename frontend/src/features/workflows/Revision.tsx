@@ -3,7 +3,7 @@ import { Undo2 } from "lucide-react";
 import { useState } from "react";
 import { RevisionDialog } from "@/features/plan/RevisionDialog";
 import { useRights } from "@/shared/access/session";
-import { api, bodyOf } from "@/shared/api/client";
+import { api } from "@/shared/api/client";
 import { useUrlState } from "@/shared/navigation/useUrlState";
 import { formatParameters } from "@/shared/text";
 import { Code } from "@/shared/ui/Code";
@@ -11,7 +11,7 @@ import { Facts } from "@/shared/ui/Facts";
 import { Loaded } from "@/shared/ui/states";
 import { asYaml } from "@/shared/yaml";
 import { Changes } from "./Changes";
-import { pathOf, showRun, type Workflow } from "./workflow";
+import { pathOf, readRevision, showRun, type Workflow } from "./workflow";
 
 interface Props {
   workflow: Workflow;
@@ -19,13 +19,10 @@ interface Props {
 }
 
 function WholeFile({ workflow, number }: Props) {
-  const params = { path: { ...pathOf(workflow), number } };
   const query = useQuery({
-    queryKey: ["revision", params],
+    queryKey: ["revision", pathOf(workflow), number],
     async queryFn() {
-      const { document, parameters } = await bodyOf(
-        api.GET("/api/v1/workflows/{namespace}/{name}/revisions/{number}", { params }),
-      );
+      const { document, parameters } = await readRevision(workflow, number);
       return { text: await asYaml([document]), parameters: formatParameters(parameters) };
     },
     staleTime: Infinity,
@@ -57,6 +54,7 @@ function RollBack({ workflow, number }: Props) {
         <RevisionDialog
           of={{ workflow: workflow.name, namespace: workflow.namespace, revision: number }}
           title={`Roll ${workflow.name} back to revision ${number}?`}
+          intent="rollback"
           confirmLabel="Roll back"
           onConfirm={() => showRun(api.POST("/api/v1/workflows/{namespace}/{name}/rollback", request))}
           onClose={() => setAsked(false)}

@@ -64,7 +64,7 @@ export function WorkflowPage(path: { namespace: string; name: string }) {
                   ["Last run", <LastRun key="last" run={workflow.lastRun} />],
                 ]}
               />
-              {workflow.cron && <Schedule cron={workflow.cron} />}
+              <Schedule workflow={workflow} />
             </div>
             <Tabs label="Views of the workflow" tabs={TABS} view={workflow} />
           </>

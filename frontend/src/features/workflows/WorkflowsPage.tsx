@@ -45,8 +45,8 @@ const COLUMNS: Column<Workflow>[] = [
   },
   {
     title: "Next run",
-    width: 236,
-    className: "roomy-only muted digits",
+    width: 264,
+    className: "roomy-only wraps muted digits",
     cell: ({ cron }) => cron && <span title={cron.schedule}>{formatExact(cron.nextAt)}</span>,
   },
   { title: "Last run", cell: (each) => <LastRun run={each.lastRun} /> },
@@ -83,8 +83,8 @@ export function WorkflowsPage() {
           if (!workflows.length) {
             return (
               <Empty icon={Library} title="No workflows yet">
-                Every run stores its workflow. <code>pullcord workflow apply FILE</code> stores one without
-                running it.
+                Every run stores its workflow. Save in the editor, or{" "}
+                <code>pullcord workflow apply FILE</code>, stores one without running it.
               </Empty>
             );
           }

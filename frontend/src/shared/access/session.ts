@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { api, bodyOf } from "@/shared/api/client";
 import { statusOf } from "@/shared/api/errors";
 import { SESSION_KEY } from "@/shared/api/queryClient";
+import { keepDraftsOf } from "@/shared/drafts";
 import { rightsOf } from "./roles";
 
 // Roles can change at any time, and not every page has a socket that would say so.
@@ -9,7 +10,9 @@ const REFRESH_MS = 15_000;
 
 async function readSession() {
   try {
-    return await bodyOf(api.GET("/api/v1/session"));
+    const session = await bodyOf(api.GET("/api/v1/session"));
+    keepDraftsOf(session.user);
+    return session;
   } catch (error) {
     if (statusOf(error) === 401) return null;
     throw error;

@@ -1,8 +1,8 @@
 import { useMutation } from "@tanstack/react-query";
-import { create } from "zustand";
 import { readText, sourceFrom } from "@/features/start/upload";
 import { useRights, useSession } from "@/shared/access/session";
 import { api, bodyOf } from "@/shared/api/client";
+import { createDraft } from "@/shared/drafts";
 import { useTitle } from "@/shared/navigation/useTitle";
 import { Field } from "@/shared/ui/Field";
 import { Notice } from "@/shared/ui/Notice";
@@ -12,8 +12,7 @@ import { BLANK, type Form, requestOf } from "./request";
 import { TextField } from "./TextField";
 import "./NewExplorationPage.css";
 
-// Manifests may hold secrets, so the form outlives a visit to another page but is never stored.
-const useForm = create(() => BLANK);
+const useForm = createDraft("exploration", BLANK);
 
 async function readScript([file]: File[]) {
   const { name, text } = await readText(file as File);

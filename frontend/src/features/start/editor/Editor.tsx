@@ -43,7 +43,10 @@ export function Editor({ initialText, errors, onChange, ref }: Props) {
       extensions: [extensions, listener],
     });
     view.current = created;
-    return () => created.destroy();
+    return () => {
+      firstText.current = `${created.state.doc}`;
+      created.destroy();
+    };
   }, []);
 
   useEffect(() => {
