@@ -1,7 +1,5 @@
 """The two pages outside the dashboard. Whatever their content security policy blocks is a console error."""
 
-import re
-
 from playwright.sync_api import expect
 
 from tests.support.workflows import suspend, workflow
@@ -20,14 +18,12 @@ def test_the_api_reference_loads_nothing_foreign_and_sends_requests(visitor, ser
 
     expect(page.locator(".live-responses-table")).to_contain_text("There is no run")
 
-    for operation in ("validate/validate", "tokens/createToken"):
-        page.goto("about:blank")
-        page.goto(f"/api/v1/docs#/{operation}")
-        page.get_by_role("button", name="Try it out").click()
-        page.get_by_role("button", name="Execute").click()
-        expect(page.locator(".live-responses-table tbody")).to_contain_text(
-            re.compile('"valid": true|"token"')
-        )
+    for name, success in (("validate", '"valid": true'), ("createToken", '"token"')):
+        operation = page.locator(f".opblock[id$='-{name}']")
+        operation.locator(".opblock-summary-control").click()
+        operation.get_by_role("button", name="Try it out").click()
+        operation.get_by_role("button", name="Execute").click()
+        expect(operation.locator(".live-responses-table")).to_contain_text(success)
     assert [url for url in asked if not url.startswith((server.url, "data:"))] == []
 
 
