@@ -14,6 +14,7 @@ import { Notice } from "@/shared/ui/Notice";
 import { PHASE_LOOKS } from "@/shared/ui/phases";
 import { PhaseStatus } from "@/shared/ui/Status";
 import { StepArtifacts } from "../artifacts/Artifacts";
+import { EvidenceSection } from "../evidence/Evidence";
 import { Logs } from "../logs/Logs";
 import type { RunView } from "../view";
 import { ClusterEvents } from "./ClusterEvents";
@@ -64,6 +65,8 @@ export function StepPanel({ step, view }: { step: Step; view: RunView }) {
   const hasJobs = totalJobs(step.jobs) > 0;
   const hasObjects = hasJobs || (type.hasObjects && step.startedAt !== null);
   const isWrapper = type.children === "items" || type.children === "attempts";
+  // A fault's evidence has a section of its own.
+  const details = (step.details ?? []).filter(({ label }) => !(step.evidence && label === "Evidence"));
   const traits = [step.type, step.background && "background", step.onExit && "on exit"];
   return (
     <aside className="step-panel stack" aria-label={`Step ${step.template}`}>
@@ -98,10 +101,11 @@ export function StepPanel({ step, view }: { step: Step; view: RunView }) {
           ["Deadline", step.deadlineAt && formatExact(step.deadlineAt)],
           ["Duration", step.startedAt && <Elapsed from={step.startedAt} to={step.finishedAt} />],
           ["Exit code", step.exitCode],
-          ...(step.details ?? []).map(({ label, value }): Fact => [label, value]),
+          ...details.map(({ label, value }): Fact => [label, value]),
           ["Jobs", hasJobs && <JobBar jobs={step.jobs} />],
         ]}
       />
+      <EvidenceSection step={step} run={view.run} />
       <ListSection title="Attempts" items={(retry && view.tree.get(retry.id)) ?? []}>
         {(attempt) => linkTo(attempt, `Attempt ${attempt.attempt}`, attempt.phase === "Failed")}
       </ListSection>

@@ -9,6 +9,7 @@ import { Elapsed } from "@/shared/time/Time";
 import { JobTally } from "@/shared/ui/JobBar";
 import { PHASE_LOOKS } from "@/shared/ui/phases";
 import { PhaseStatus } from "@/shared/ui/Status";
+import { EvidenceRow } from "../evidence/Evidence";
 import type { RunView } from "../view";
 import { type Axis, extent, percentAt } from "./axis";
 import { LoadRows } from "./LoadRows";
@@ -126,6 +127,7 @@ export function StepRow({ step, view, depth, isExpanded, onToggle, axis, now }: 
           </div>
         </>
       )}
+      <EvidenceRow step={step} run={view.run} indent={indented(depth)} />
       {step.type === "Load" && step.startedAt && (
         <LoadRows runId={view.run.id} step={step} axis={axis} indent={indented(depth)} />
       )}
