@@ -1,7 +1,9 @@
+from tests.access.test_table import TABLE
 from tests.support.access import PASSWORD, Caller, unique
 from tests.support.product import Run
 from tests.support.workflows import suspend, workflow
 from workflows_app.core.base.moments import parse_moment
+from workflows_app.services.access.summaries import SUMMARIES
 
 
 def entries(server, **filters):
@@ -34,6 +36,7 @@ def test_changes_and_refusals_are_recorded_and_reads_are_not(server, namespace):
     assert "marker" not in str(found)
 
     assert entries(server, target=run.id[:8], action="abort", outcome="done") == found[:1]
+    assert entries(server, search=f"START {namespace} {operator.name}") == found[3:]
     assert entries(server, actor=viewer.name, since="2020-01-01T00:00:00Z") == found[2:3]
     assert entries(server, actor=viewer.name, until="2020-01-01T00:00:00Z") == []
     assert entries(server, actor=viewer.name, since="2200-01-01T00:00:00Z") == []
@@ -67,3 +70,10 @@ def test_a_stranger_cannot_fill_the_log(server):
     moments = sorted(parse_moment(each["at"]) for each in entries(server, target=name))
     assert len(moments) >= 60
     assert all(later - earlier > 59 for earlier, later in zip(moments, moments[60:], strict=False))
+
+
+def test_every_action_has_words_to_find_it_by():
+    only_checks = ("POST validate", "POST plan", "POST convert", "POST explorations/plan")
+    changing = {route for route in TABLE if route.split()[0] in ("POST", "PUT", "PATCH", "DELETE")}
+
+    assert changing - {*only_checks, *SUMMARIES} == set()

@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from tests.browser.visitor import MARKUP
@@ -64,6 +66,12 @@ def test_a_new_user_is_offered_only_what_their_role_allows(visitor, new_visitor,
     expect(admin.get_by_role("row")).to_have_count(2)
     expect(visitor.link(f"run {run.id[:8]}")).to_be_visible()
 
+    admin.set_viewport_size({"width": 1280, "height": 720})
+    admin.goto(f"/audit?target={name}")
+    admin.get_by_label("Search").fill("Change role")
+    expect(admin.get_by_role("row")).to_have_text([re.compile("When"), re.compile("Change a user.*role in")])
+    assert admin.get_by_role("cell").first.evaluate("time => time.scrollWidth <= time.clientWidth")
+
 
 def test_a_token_is_shown_once_works_until_revoked_and_is_in_the_audit_log(visitor, server, namespace):
     page, name = visitor.page, f"{namespace} {MARKUP.partition('<b>')[0]}"
@@ -95,9 +103,7 @@ def test_a_token_is_shown_once_works_until_revoked_and_is_in_the_audit_log(visit
     visitor.link("Audit").click()
     page.get_by_label("Target").fill(namespace)
     expect(page.get_by_role("row")).to_have_count(3)
-    expect(page.get_by_role("row")).to_contain_text(
-        ["Action", f"DELETE tokens/{{name}} {name}", "POST tokens"]
-    )
+    expect(page.get_by_role("row")).to_contain_text(["Action", f"Revoke a token: {name}", "POST tokens"])
     visitor.assert_sound()
     page.get_by_label("Outcome").select_option("denied")
     expect(page.get_by_text("No entry matches")).to_be_visible()

@@ -18,6 +18,7 @@ from workflows_app.core.schema.fields import Duration
 from workflows_app.models import AuditEntry, User
 from workflows_app.services.access import tokens, users
 from workflows_app.services.access.audit import Outcome, Via
+from workflows_app.services.access.summaries import SUMMARIES, mentioning
 from workflows_app.services.store.representations import Moment, View
 
 
@@ -86,6 +87,8 @@ class UserView(View):
 
 class AuditQuery(PageQuery):
     limit: int = Field(100, ge=1, le=LARGEST_PAGE)
+    search: Annotated[Text, Field(max_length=200)] | None = None
+    """Words, such as role. Each must be in the summary, action, detail, actor, target or namespace."""
     actor: Text | None = None
     action: Text | None = None
     """Part of an action, such as abort."""
@@ -106,6 +109,8 @@ class AuditView(View):
     address: str
     action: str
     """A method and a route, such as `POST runs/{id}/abort`, or a command that needed no server."""
+    summary: str
+    """The action in words, such as "Abort a run"."""
     namespace: str
     target: str
     outcome: Outcome
@@ -115,6 +120,10 @@ class AuditView(View):
 
 def _show_user(user: User) -> Json:
     return UserView.show({**vars(user), "oidc": bool(user.subject)})
+
+
+def _show_entry(entry: AuditEntry) -> Json:
+    return AuditView.show({**vars(entry), "summary": SUMMARIES.get(entry.action, entry.action)})
 
 
 class Tokens(Endpoint, path="tokens"):
@@ -191,4 +200,4 @@ class Audit(Endpoint, path="audit"):
             "at__lt": query.until and query.until.timestamp(),
         }
         entries = AuditEntry.objects.filter(**{key: it for key, it in filters.items() if it is not None})
-        return paged(request, query, entries, "-pk", AuditView.show)
+        return paged(request, query, entries.filter(mentioning(query.search or "")), "-pk", _show_entry)

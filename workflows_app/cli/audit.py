@@ -14,6 +14,7 @@ _COLUMNS = ("at", "actor", "via", "outcome", "action", "namespace", "target", "d
 
 
 def audit(
+    search: Annotated[str | None, typer.Option(help="Words in an entry, such as role or sign in.")] = None,
     actor: Annotated[str | None, typer.Option(help="A user's or a token's name.")] = None,
     action: Annotated[str | None, typer.Option(help="Part of an action, such as abort.")] = None,
     namespace: options.Namespace = None,
@@ -28,7 +29,7 @@ def audit(
     """Show who changed what, or tried to, newest first."""
     start = None if since is None else format_moment(max(time.time() - since, 0))
     filters = {"actor": actor, "action": action, "namespace": namespace, "target": target, "outcome": outcome}
-    found = administration().each("audit", **filters, since=start, limit=min(limit, 1000))
+    found = administration().each("audit", **filters, search=search, since=start, limit=min(limit, 1000))
     entries = list(islice(found, limit))
     rows = [[entry[column] or "-" for column in _COLUMNS] for entry in entries]
     terminal.show(output, {"results": entries}, terminal.table([[name.upper() for name in _COLUMNS], *rows]))

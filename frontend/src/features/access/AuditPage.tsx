@@ -24,8 +24,8 @@ const LOOKS: Record<Entry["outcome"], Look> = {
 };
 const OUTCOMES = Object.keys(LOOKS) as Entry["outcome"][];
 const FILTERS = {
+  search: "Search, such as role",
   actor: "Who, exactly",
-  action: "Action",
   target: "Target",
   namespace: "Namespace, exactly",
 };
@@ -41,10 +41,10 @@ const Target = ({ target }: Entry) =>
   );
 
 const COLUMNS: Column<Entry>[] = [
-  { title: "When", width: 236, className: "wide-only muted digits", cell: ({ at }) => formatExact(at) },
+  { title: "When", width: 264, className: "wide-only muted digits wraps", cell: ({ at }) => formatExact(at) },
   {
     title: "Who",
-    width: "20%",
+    width: "16%",
     className: "wide-only wraps",
     cell: ({ actor, via, address }) => (
       <>
@@ -59,7 +59,8 @@ const COLUMNS: Column<Entry>[] = [
     className: "wraps",
     cell: (entry) => (
       <>
-        <code>{entry.action}</code>{" "}
+        {entry.summary}
+        {entry.target && ":"}{" "}
         <strong>
           <Target {...entry} />
         </strong>{" "}
@@ -71,6 +72,12 @@ const COLUMNS: Column<Entry>[] = [
       </>
     ),
   },
+  {
+    title: "Request",
+    width: "20%",
+    className: "roomy-only muted wraps",
+    cell: ({ action }) => <code>{action}</code>,
+  },
 ];
 
 export function AuditPage() {
@@ -78,6 +85,8 @@ export function AuditPage() {
   const settled = useDebounced(query, 200);
   const filters = {
     ...Object.fromEntries(Object.keys(FILTERS).map((name) => [name, settled.get(name)?.trim() || undefined])),
+    // It has no box, but links may have it.
+    action: settled.get("action") ?? undefined,
     outcome: OUTCOMES.find((outcome) => outcome === settled.get("outcome")),
   };
   const list = usePages(["audit", filters], (cursor) =>
