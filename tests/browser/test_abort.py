@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 from tests.browser.network import Sockets
 from tests.browser.visitor import MARKUP, PHONE
 from tests.support.workflows import apply, config_map, serial, suspend, workflow
+from workflows_app.core.kube.marks import short_id
 
 
 def holding(server, namespace, *manifests, **spec):
@@ -52,6 +53,9 @@ def test_a_leftover_can_be_retried_and_once_abandoned_is_never_called_verified(
     with page.expect_response("**/cleanup/retry") as retried:
         visitor.button("Retry now").click()
     assert retried.value.status == 202
+    expect(page.get_by_text("Retry sent at")).to_be_visible()
+    visitor.link("History").click()
+    expect(page.get_by_role("row").filter(has_text="Retried the cleanup")).to_contain_text("tester")
 
     visitor.button("Abandon ConfigMap/stubborn").click()
     page.get_by_label("Reason").fill(MARKUP)
@@ -103,11 +107,28 @@ def test_an_abort_that_did_not_arrive_says_so_and_an_exit_handler_can_be_forced(
 
 
 def test_halt_aborts_every_run_until_it_is_released(visitor, server, namespace):
-    page = visitor.open(holding(server, namespace))
+    failing = serial("main", "make", expect=["false"]), apply("make", config_map("evidence"))
+    held = server.submit(workflow(*failing, name="held", keepOnFailure="1h"), namespace).ends("Failed")
+    run = holding(server, namespace)
+    page = visitor.open(run)
     try:
         visitor.button("Halt").click()
+        expect(page.get_by_role("dialog")).to_contain_text("keepOnFailure have left in the cluster stays")
+        expect(visitor.link(f"held {held.id[:8]}")).to_be_visible()
+        visitor.assert_sound()
         visitor.button("Halt all runs").click()
         expect(visitor.phase).to_have_text("Aborted")
+        expect(page.get_by_text("Halted with all other runs by tester")).to_be_visible()
+        assert run["message"] == "Halted with all other runs by tester."
+        visitor.link("History").click()
+        expect(page.get_by_role("row").filter(has_text="Halted all runs")).to_contain_text("tester")
+        # A second halt adds no entry for the run.
+        assert f"`pullcord abort {short_id(held.id)}` removes them now" in server.cli("halt").stdout
+        entries = server.http.get("audit", params={"search": "halt", "namespace": namespace}).json()[
+            "results"
+        ]
+        assert [(each["actor"], each["target"]) for each in entries] == [("tester", run.id)]
+        assert held["cleanup"]["state"] == "held"
 
         visitor.expect_error("409")
         visitor.button("Rerun").click()
@@ -122,3 +143,4 @@ def test_halt_aborts_every_run_until_it_is_released(visitor, server, namespace):
         assert not server.http.get("halt").json()["halted"]
     finally:
         server.http.delete("halt")
+        held.abort()

@@ -34,8 +34,18 @@ def test_pause_approve_resume_reject_rerun_and_delete(visitor, new_visitor, serv
     visitor.button("Rerun").click()
     visitor.button("Start again").click()
     expect(visitor.phase).to_have_text("Running")
-    assert run.id not in page.url
+    again = page.url.rpartition("/")[2]
+    assert again != run.id
     visitor.abort()
+    expect(visitor.phase).to_have_text("Aborted")
+    visitor.link(f"Run {run.id[:8]}").click()
+    expect(visitor.phase).to_have_text("Failed")
+    visitor.link("History").click()
+    expect(page.get_by_role("row").last).to_contain_text(f"Started it again as {again[:8]}")
+    visitor.link(f"Run {again[:8]}").click()
+    expect(visitor.phase).to_have_text("Aborted")
+    visitor.link("History").click()
+    expect(page.get_by_role("table")).to_contain_text(f"as a rerun of {run.id[:8]}")
 
     colleague = new_visitor(server).sign_in()
     colleague.expect_error("404|WebSocket")

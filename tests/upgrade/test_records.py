@@ -99,6 +99,8 @@ def test_replies_token_password_and_session_outlast_it(release, database, sandbo
 
         for route, then in replies.items():
             assert list(differences(then, server.http.get(route).json(), route)) == []
+        failed = server.http.get("runs", params={"namespace": namespace, "name": "fails"}).json()["results"]
+        assert [run["cause"]["step"] for run in failed] == ["main"]
         assert active.approve("gate").ends("Succeeded").node("work")["phase"] == "Succeeded"
         for cookies in (earlier_session, sign_in(server)):
             with httpx.Client(base_url=server.http.base_url, cookies=cookies, **HTTP_OPTIONS) as browser:

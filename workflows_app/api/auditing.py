@@ -11,12 +11,18 @@ from workflows_app.api.headers import Responder
 from workflows_app.services.access import audit
 
 _NOTES = "pullcord.audit"
+_FURTHER = "pullcord.audit.further"
 _DENIALS = (401, 403, 429)
 
 
 def note(request: HttpRequest | Request, **fields: str) -> None:
     """Adds to the request's entry. A GET has one only if it notes an `action`."""
     request.META.setdefault(_NOTES, {}).update(fields)
+
+
+def also(request: HttpRequest | Request, **fields: str) -> None:
+    """A further entry, which differs from the request's own in these fields."""
+    request.META.setdefault(_FURTHER, []).append(fields)
 
 
 def address_of(request: HttpRequest | Request) -> str:
@@ -50,6 +56,8 @@ def audit_log(respond: Responder) -> Responder:
         response = respond(request)
         if entry := _entry(request, response):
             audit.record(**entry)
+            for fields in request.META.get(_FURTHER, ()):
+                audit.record(**entry | fields)
         return response
 
     return audited

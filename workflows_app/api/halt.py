@@ -3,6 +3,7 @@
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from workflows_app.api import auditing
 from workflows_app.api.authentication import caller_name
 from workflows_app.api.endpoints import Endpoint
 from workflows_app.api.openapi import operation
@@ -35,8 +36,14 @@ class Halt(Endpoint, path="halt", allow=AnyoneReads):
 
     @operation("halt", HaltView, 202, body=HaltRequest)
     def post(self, request: Request) -> Response:
-        """Aborts every run, and refuses new ones until the halt is released. A repeat changes nothing."""
-        halting.halt(caller_name(request), body_as(HaltRequest, request).reason)
+        """Aborts every unfinished run, and refuses new ones until the halt is released.
+
+        What `keep` and `keepOnFailure` have left in the cluster stays. A repeat changes nothing.
+        """
+        for run in halting.halt(caller_name(request), body_as(HaltRequest, request).reason):
+            auditing.also(
+                request, namespace=run.home_namespace, target=str(run.id), detail=f"aborted {run.name}"
+            )
         return _halt_state(202)
 
     @operation("releaseHalt", HaltView)

@@ -48,7 +48,8 @@ class CollectionView(View):
 class RetryCleanup(Endpoint, path="runs/<str:id>/cleanup/retry"):
     @operation("retryCleanup", RunView, 202)
     def post(self, request: Request, id: str) -> Response:
-        return Response(show_run(overrides.retry(queries.find_run(id).id)), status=202)
+        run = overrides.retry(queries.find_run(id).id, caller_name(request))
+        return Response(show_run(run), status=202)
 
 
 class Abandon(Endpoint, path="runs/<str:id>/cleanup/abandon"):

@@ -114,6 +114,8 @@ def verdict(run: Json) -> str:
     lines = [f"{headline} after {took(run)}" if run["startedAt"] else headline]
     if run["message"]:
         lines.append(one_line(f"{run['reason']}: {run['message']}"))
+    if cause := run.get("cause"):
+        lines.append(one_line(f"Cause: {cause['step']} (step {cause['node']})"))
     lines += [one_line(f"Warning: {each['step']}: {each['message']}") for each in run.get("warnings", [])]
     return "\n".join([*lines, SIMULATED] if run["simulated"] else lines)
 

@@ -60,7 +60,10 @@ def get(run_id: options.RunId, output: options.Output = options.Format.TEXT) -> 
     if output is options.Format.JSON:
         terminal.say_json(run)
         return
-    terminal.say(f"{describe.verdict(run)}\nNamespace {run['namespace']}, revision {run['revision']}\n")
+    origin = f", a rerun of {short_id(run['rerunOf'])}" if run.get("rerunOf") else ""
+    terminal.say(
+        f"{describe.verdict(run)}\nNamespace {run['namespace']}, revision {run['revision']}{origin}\n"
+    )
     if run.get("unattended"):
         terminal.say(f"{describe.unattended(short_id(run['id']))}\n")
     terminal.say("\n".join([describe.tree(run["nodes"]), *load_views.tables(run["nodes"])]).rstrip())

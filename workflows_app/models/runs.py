@@ -51,6 +51,8 @@ class Run(models.Model):
     forced = models.BooleanField(default=False)
     hold_released = models.BooleanField(default=False)
 
+    cause = models.JSONField(null=True)  # a `CauseView`
+    rerun_of = models.UUIDField(null=True)  # it may have been deleted since
     cleanup_remaining = models.PositiveIntegerField(default=0)
     cleanup_total = models.PositiveIntegerField(default=0)
     last_seq = models.BigIntegerField(default=0)

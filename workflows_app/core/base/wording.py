@@ -27,6 +27,10 @@ def counted(counts: Mapping[str, float]) -> str:
     return ", ".join(f"{re.sub('(?=[A-Z])', ' ', name).lower()}: {count:,}" for name, count in counts.items())
 
 
+def aborted_by(source: str, by: str) -> str:
+    return f"Halted with all other runs by {by}" if source == "halt" else f"Aborted by {by}"
+
+
 def last_line(text: str) -> str:
     """Empty if an excerpt has lost its start: it may then begin in the middle of a secret."""
     before, _, line = text.strip().rpartition("\n")

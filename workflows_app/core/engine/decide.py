@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from workflows_app.core.artifacts.effects import KeepArtifacts
 from workflows_app.core.base.durations import format_duration
+from workflows_app.core.base.wording import aborted_by
 from workflows_app.core.engine.compiled import Plan
 from workflows_app.core.engine.gate import success_unless_held_back
 from workflows_app.core.engine.tree import Tree
@@ -39,7 +40,7 @@ def decide(plan: Plan, run: RunState, snapshot: Snapshot, inbox: Inbox, now: flo
 def _abort_verdict(abort: Abort) -> Verdict:
     because = f": {abort.reason}" if abort.reason else "."
     reason = _ABORT_REASONS.get(abort.source, "AbortRequested")
-    return Verdict(Phase.ABORTED, reason, f"Aborted by {abort.by}{because}")
+    return Verdict(Phase.ABORTED, reason, f"{aborted_by(abort.source, abort.by)}{because}")
 
 
 def _failure_of(root: NodeState) -> Verdict:

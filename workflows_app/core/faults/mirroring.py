@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from workflows_app.core.base.moments import parse_moment
+from workflows_app.core.base.wording import aborted_by
 from workflows_app.core.checkers.base import condition, true_condition
 from workflows_app.core.faults.kinds import FAULT_BODIES
 from workflows_app.core.kube.objects import Json, dig
@@ -129,7 +130,7 @@ def _verdict(run: RunState, workflow: Json | None, nodes: dict[int, NodeState]) 
         if left or not (nodes or accomplished):
             message = f"Waiting for Chaos Mesh to abort {left} of {len(nodes)} nodes."
             return Verdict(Phase.TERMINATING, "AbortRequested", message)
-        return Verdict(Phase.ABORTED, "AbortRequested", f"Aborted by {run.abort.by}.")
+        return Verdict(Phase.ABORTED, "AbortRequested", f"{aborted_by(run.abort.source, run.abort.by)}.")
     if not accomplished or any(node.phase is Phase.TERMINATING for node in nodes.values()):
         return Verdict(
             Phase.RUNNING if nodes else Phase.PENDING, "RunByChaosMesh", "Chaos Mesh runs this workflow."

@@ -15,6 +15,10 @@ def _item_of(node: Json) -> str:
     return item if isinstance(item, str) else json.dumps(item, sort_keys=True, ensure_ascii=False)
 
 
+def name_with_item(node: Json) -> str:
+    return step_label(node["template"], [_item_of(node)] if "item" in node["items"] else [])
+
+
 def name_among_siblings(node: Json, parent: Json | None) -> str:
     around, template = parent and type_named(parent["type"]).presentation.children, str(node["template"])
     if around == "items":

@@ -80,7 +80,8 @@ def _news(occasion: str, run: Json, node: Json | None) -> tuple[str, str]:
     if node:
         return f"needs an approval at {node['template']}", node["message"]
     if occasion == Occasion.ABORTED:
-        return f"is being aborted by {run['abort']['by']}", run["abort"]["reason"]
+        verb = "halted" if run["abort"]["source"] == "halt" else "aborted"
+        return f"is being {verb} by {run['abort']['by']}", run["abort"]["reason"]
     if occasion == Occasion.BLOCKED:
         left = f"{run['cleanup']['remaining']} of {run['cleanup']['total']} are left"
         return "cannot finish its cleanup", f"{left}: see pullcord receipt {short_id(run['id'])}"

@@ -20,11 +20,12 @@ def _try_now(run: Run) -> None:
     after_commit(broker.send_perform, run.id, Lane.URGENT)
 
 
-def retry(run_id: UUID) -> Run:
+def retry(run_id: UUID, by: str) -> Run:
     """Cleanup keeps trying by itself; this only ends the present wait."""
     with writing_run(run_id) as run:
         if not run.active:
             raise WrongState("The run's cleanup is over.")
+        events.record(run, [("order", {"action": "retry", "by": by})])
         _try_now(run)
     return run
 

@@ -101,6 +101,7 @@ def junit_of(stored: Run) -> str:
     record = Record(stored)
     run, cases = record.run, [*_steps(record), *_whole_run(record)]
     properties = {name: str(run[name]) for name in ("id", "namespace", "revision", "phase", "reason")}
+    properties |= {"cause": run["cause"]["step"]} if run["cause"] else {}
     return document(run["name"], cases, run, properties | {"simulated": str(run["simulated"]).lower()})
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from uuid import UUID
 
 from django.db.models import Q
@@ -70,6 +70,11 @@ def answer(run_id: UUID, number: int, by: str, approved: bool, comment: str = ""
         events.record(run, [("order", order)])
         inbox.deliver(run_id, [(number, Answer(approved=approved, by=by, comment=comment))])
     return run
+
+
+def note_rerun(run_id: UUID, by: str, new_id: UUID) -> None:
+    with suppress(Run.DoesNotExist), writing_run(run_id) as run:
+        events.record(run, [("order", {"action": "rerun", "by": by, "run": str(new_id)})])
 
 
 def delete(run_id: UUID) -> None:

@@ -23,7 +23,7 @@ from workflows_app.services.keeper.releases import installed_steps
 from workflows_app.services.planning import preflight
 from workflows_app.services.process import broker
 from workflows_app.services.process.driver import Driver
-from workflows_app.services.runs import halting
+from workflows_app.services.runs import control, halting
 from workflows_app.services.store import events
 from workflows_app.services.store.presence import announce_presence
 from workflows_app.services.store.refusals import AtCapacity, BadRequest, WrongState
@@ -53,6 +53,7 @@ def start(
     exploration: uuid.UUID | None = None,
     on_copy: str = "",
     request_digest: str | None = None,
+    rerun_of: uuid.UUID | None = None,
 ) -> Run:
     """`on_copy` is the ephemeral namespace of another run of the exploration, in which this one acts."""
     preflight.require_known_types(definition)
@@ -86,6 +87,7 @@ def start(
             baseline=baseline,
             strict=strict,
             exploration=exploration,
+            rerun_of=rerun_of,
             control={
                 "installed": installed_steps(namespace, definition.name, cluster_id),
                 "rollback": rollback,
@@ -106,6 +108,8 @@ def start(
         )
         events.record(run, shown_before={})
         after_commit(broker.send_reconcile, run.id)
+        if rerun_of:
+            after_commit(control.note_rerun, rerun_of, by.name, run.id)
     return run
 
 
@@ -179,6 +183,7 @@ def rerun(driver: Driver, run: Run, by: Principal) -> Run:
         None,
         baseline=run.baseline,
         strict=run.strict,
+        rerun_of=run.id,
     )
 
 

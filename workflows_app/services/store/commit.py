@@ -6,7 +6,8 @@ from traceback import format_exception
 from workflows_app.core.kube.objects import Json
 from workflows_app.core.kube.redaction import Redactor
 from workflows_app.core.model.effects import AwaitRecovery, CatchLateArrivals
-from workflows_app.core.model.state import RunState, Stage
+from workflows_app.core.model.state import Phase, RunState, Stage
+from workflows_app.core.results import cause
 from workflows_app.core.steps.workspace import Decision
 from workflows_app.models import Run
 from workflows_app.services.process import milestones
@@ -72,6 +73,17 @@ def _update_run(run: Run, before: RunState, after: RunState) -> list[str]:
     return changed
 
 
+def _cause_of(run: Run, after: RunState, redactor: Redactor) -> Json | None:
+    """The nodes are read as they are shown, so what is compared with them is masked too."""
+    if after.abort and after.abort.is_automatic:
+        suspects = run.nodes.filter(template=after.abort.by).values_list("shown", flat=True)
+        return cause.of_abort(redactor.record(after.abort.model_dump()), suspects)
+    if (after.control.verdict or after).phase is Phase.FAILED:
+        suspects = run.nodes.filter(phase__in=cause.BLAMED_PHASES).values_list("shown", flat=True)
+        return cause.of_failure(after.reason, redactor.text(after.message), suspects)
+    return None
+
+
 def _next_wake(run: Run, after: RunState) -> float | None:
     if after.stage is Stage.REVERTING:
         return None
@@ -100,6 +112,9 @@ def commit(run: Run, before: RunState, decision: Decision, stored: StoredRun) ->
     interests.store(run, decision)
     run.dirty |= outbox.post(run, decision)
     changed = _update_run(run, before, decision.run)
+    if run.cause is None and "phase" in changed and (found := _cause_of(run, decision.run, redactor)):
+        run.cause = found
+        changed.append("cause")
     run.wake_at, run.active = _next_wake(run, decision.run), decision.run.stage is not Stage.DONE
     if not run.active:
         _retire(run)

@@ -82,6 +82,13 @@ class WarningView(View):
     message: str
 
 
+class CauseView(View):
+    node: int
+    step: str
+    """The template's name, with its item if it is in a loop."""
+    message: str
+
+
 class RunView(View):
     id: str
     name: str
@@ -90,6 +97,8 @@ class RunView(View):
     phase: Phase
     reason: str
     message: str
+    cause: CauseView | None = None
+    """The step that failed the run or aborted it. Null if no step did, as with a timeout of the whole run."""
     warnings: list[WarningView] = []
     """Doubts that did not fail the run, such as a fault that was in effect for less than planned."""
     strict: bool = False
@@ -108,6 +117,8 @@ class RunView(View):
     """It deletes its workflow, with all that this keeps, and cannot be run again."""
     exploration: UUID | None = None
     """The exploration that started it."""
+    rerun_of: UUID | None = None
+    """The run that it repeats."""
     parameters: dict[str, Any]
     created_at: Moment
     started_at: Moment | None

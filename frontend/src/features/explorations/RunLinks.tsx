@@ -1,12 +1,9 @@
-import { Link } from "wouter";
-import { shortId } from "@/shared/text";
+import { RunLink } from "@/shared/navigation/RunLink";
 
 export const RunLinks = ({ ids }: { ids: string[] }) => (
   <span className="run-links">
     {ids.map((id) => (
-      <Link key={id} className="mono" href={`/runs/${id}`} aria-label={`Run ${shortId(id)}`}>
-        {shortId(id)}
-      </Link>
+      <RunLink key={id} id={id} />
     ))}
   </span>
 );

@@ -3,6 +3,7 @@ import { useState } from "react";
 import { useRights } from "@/shared/access/session";
 import { formatExact } from "@/shared/time/format";
 import { ConfirmDialog } from "@/shared/ui/ConfirmDialog";
+import { HeldRuns } from "./HeldRuns";
 import { halt, releaseHalt, useHalt } from "./halt";
 
 export function HaltControl() {
@@ -39,8 +40,13 @@ export function HaltControl() {
           onClose={close}
         >
           <p>
-            Every run in every namespace is aborted and cleaned up. No run starts until the halt is released.
+            Every unfinished run in every namespace is aborted and cleaned up. No run starts until the halt is
+            released.
           </p>
+          <p>
+            What <code>keep</code> and <code>keepOnFailure</code> have left in the cluster stays.
+          </p>
+          <HeldRuns onLeave={close} />
         </ConfirmDialog>
       )}
       {asked === "release" && (
@@ -57,6 +63,7 @@ export function HaltControl() {
             </p>
           )}
           <p>Runs can start again. Those that were aborted stay aborted.</p>
+          <HeldRuns onLeave={close} />
         </ConfirmDialog>
       )}
     </>

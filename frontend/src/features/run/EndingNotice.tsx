@@ -4,6 +4,7 @@ import { endingProgress } from "@/features/actions/progress";
 import type { Run } from "@/shared/api/types";
 import { useUrlState } from "@/shared/navigation/useUrlState";
 import { Notice } from "@/shared/ui/Notice";
+import { isByAStep, OpenCause } from "./cause";
 import { Leftovers } from "./Leftovers";
 import { describeReceipt, isFinal, isTroubled, useReceipt } from "./receipt/receipt";
 
@@ -32,8 +33,6 @@ function AbortStages({ stage }: { stage: Abort["stage"] }) {
   );
 }
 
-const whoAndWhy = ({ by, reason }: Abort) => `${by}${reason ? `: ${reason}` : ""}`;
-
 /** An abort or a cleanup as it goes on, and an abort's result once the server has confirmed it. */
 export function EndingNotice({ run }: { run: Run }) {
   const { abort } = run;
@@ -47,6 +46,16 @@ export function EndingNotice({ run }: { run: Run }) {
     </Link>
   );
 
+  const byAStep = isByAStep(abort);
+  const who = (byAStep && run.cause?.step) || abort?.by;
+  const halted = abort?.source === "halt" && `Halted with all other runs by ${who}`;
+  const actions = (byAStep || toReceipt) && (
+    <>
+      {byAStep && <OpenCause run={run} />}
+      {toReceipt}
+    </>
+  );
+
   if (progress) {
     const leftovers = (blocked && receipt?.entries.filter(isTroubled)) || [];
     return (
@@ -55,9 +64,14 @@ export function EndingNotice({ run }: { run: Run }) {
         icon={Hourglass}
         role="status"
         title={progress}
-        actions={toReceipt}
+        actions={actions}
       >
-        {abort && <p className="prose">Requested by {whoAndWhy(abort)}</p>}
+        {abort && (
+          <p className="prose">
+            {halted || `Requested by ${who}`}
+            {abort.reason && `: ${abort.reason}`}
+          </p>
+        )}
         {abort && <AbortStages stage={abort.stage} />}
         {leftovers.length > 0 && <Leftovers entries={leftovers} run={run} />}
       </Notice>
@@ -65,7 +79,13 @@ export function EndingNotice({ run }: { run: Run }) {
   }
   if (!abort) return null;
   return (
-    <Notice tone="stopped" icon={OctagonX} role="status" title={`Aborted by ${abort.by}`} actions={toReceipt}>
+    <Notice
+      tone="stopped"
+      icon={OctagonX}
+      role="status"
+      title={halted || `Aborted by ${who}`}
+      actions={actions}
+    >
       {abort.reason && <p className="prose">{abort.reason}</p>}
       <p>
         {receipt && isFinal(receipt, run)

@@ -1,10 +1,11 @@
-import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { useRights } from "@/shared/access/session";
 import { api } from "@/shared/api/client";
 import { queryClient } from "@/shared/api/queryClient";
 import type { ReceiptEntry, Run } from "@/shared/api/types";
+import { useAction } from "@/shared/api/useAction";
 import { formatCount } from "@/shared/text";
+import { formatClock } from "@/shared/time/format";
 import { ConfirmDialog } from "@/shared/ui/ConfirmDialog";
 
 const MOST_SHOWN = 5;
@@ -14,7 +15,7 @@ export function Leftovers({ entries, run }: { entries: ReceiptEntry[]; run: Run 
   const params = { path: { id: run.id } };
   const mayAct = useRights().mayOperate(run.submittedTo);
   const [givenUp, setGivenUp] = useState<ReceiptEntry>();
-  const retry = useMutation({ mutationFn: () => api.POST("/api/v1/runs/{id}/cleanup/retry", { params }) });
+  const retry = useAction({ mutationFn: () => api.POST("/api/v1/runs/{id}/cleanup/retry", { params }) });
 
   async function abandon({ kind, namespace, name }: ReceiptEntry, reason: string) {
     await api.POST("/api/v1/runs/{id}/cleanup/abandon", { params, body: { kind, namespace, name, reason } });
@@ -56,7 +57,14 @@ export function Leftovers({ entries, run }: { entries: ReceiptEntry[]; run: Run 
               Retry now
             </button>
           )}
-          <span className="muted">{retry.error?.message ?? "pullcord also keeps trying by itself."}</span>
+          <span className="muted">
+            {retry.isSuccess && (
+              <strong>
+                Retry sent at {formatClock(retry.submittedAt)}. What stays listed is still blocked.{" "}
+              </strong>
+            )}
+            {retry.error?.message ?? "pullcord also keeps trying by itself."}
+          </span>
         </li>
       </ul>
       {givenUp && (

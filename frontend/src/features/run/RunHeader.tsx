@@ -3,6 +3,7 @@ import { ActionButton } from "@/features/actions/ActionButton";
 import { ask } from "@/features/actions/runActions";
 import { useRights } from "@/shared/access/session";
 import type { Run } from "@/shared/api/types";
+import { RunLink } from "@/shared/navigation/RunLink";
 import { useShortcut } from "@/shared/navigation/useShortcut";
 import { workflowHref } from "@/shared/navigation/workflowHref";
 import { formatParameters, shortId } from "@/shared/text";
@@ -76,6 +77,7 @@ export function RunFacts({ run }: { run: Run }) {
         ["Namespace", <code key="namespace">{run.namespace}</code>],
         ["Exploration", exploration],
         ["Workflow", revision],
+        ["Rerun of", run.rerunOf && <RunLink key="origin" id={run.rerunOf} />],
         ["Started", started],
         ["Duration", run.startedAt && <Elapsed from={run.startedAt} to={run.finishedAt} />],
         ["Jobs", <JobBar key="jobs" jobs={run.jobs} />],

@@ -1,29 +1,24 @@
 import { Archive, Hourglass, Pause, TriangleAlert, X } from "lucide-react";
 import { headlineOf } from "@/shared/steps/reasons";
 import { StepLink } from "@/shared/steps/StepLink";
-import { causeOfFailure } from "@/shared/steps/tree";
 import { formatExact } from "@/shared/time/format";
 import { Notice } from "@/shared/ui/Notice";
 import { ApprovalNotices } from "./ApprovalNotices";
+import { isByAStep, OpenCause } from "./cause";
 import { EndingNotice } from "./EndingNotice";
 import { FaultNotice } from "./FaultNotice";
 import type { RunView } from "./view";
 
-function FailureNotice({ view: { run, tree } }: { view: RunView }) {
-  // A run that timed out may also hold a failed step that was not to blame.
-  const suspect = causeOfFailure(tree);
-  const cause = suspect?.reason === run.reason ? suspect : undefined;
-  const action = cause && (
-    <StepLink step={cause.id} className="button">
-      Open the step
-    </StepLink>
-  );
+function FailureNotice({ view: { run } }: { view: RunView }) {
+  const { cause } = run;
+  // The cause is known before the cleanup, which may take long.
+  if (run.phase !== "Failed" && (!cause || isByAStep(run.abort))) return null;
   return (
     <Notice
       tone="failed"
       icon={X}
-      title={`${cause?.template ?? "The run"} failed: ${headlineOf(run.reason)}`}
-      actions={action}
+      title={`${cause?.step ?? "The run"} failed: ${headlineOf(run.reason)}`}
+      actions={cause && <OpenCause run={run} />}
     >
       <p className="prose">{cause?.message ?? run.message}</p>
     </Notice>
@@ -52,7 +47,7 @@ export function RunNotices({ view }: { view: RunView }) {
   const { run } = view;
   return (
     <>
-      {run.phase === "Failed" && <FailureNotice view={view} />}
+      <FailureNotice view={view} />
       {run.phase === "Pending" && run.message && (
         <Notice tone="pending" icon={Hourglass} title={run.message} />
       )}

@@ -229,7 +229,11 @@ export interface paths {
         };
         get: operations["getHalt"];
         put?: never;
-        /** @description Aborts every run, and refuses new ones until the halt is released. A repeat changes nothing. */
+        /**
+         * @description Aborts every unfinished run, and refuses new ones until the halt is released.
+         *
+         *     What `keep` and `keepOnFailure` have left in the cluster stays. A repeat changes nothing.
+         */
         post: operations["halt"];
         delete: operations["releaseHalt"];
         options?: never;
@@ -1180,6 +1184,11 @@ export interface components {
              * @description A method and a route, such as `POST runs/{id}/abort`, or a command that needed no server.
              */
             action: string;
+            /**
+             * Summary
+             * @description The action in words, such as "Abort a run".
+             */
+            summary: string;
             /** Namespace */
             namespace: string;
             /** Target */
@@ -1235,6 +1244,18 @@ export interface components {
              * @default null
              */
             unit?: string | null;
+        };
+        /** CauseView */
+        CauseView: {
+            /** Node */
+            node: number;
+            /**
+             * Step
+             * @description The template's name, with its item if it is in a loop.
+             */
+            step: string;
+            /** Message */
+            message: string;
         };
         /** ChartSurroundings */
         ChartSurroundings: {
@@ -3224,6 +3245,11 @@ export interface components {
             /** Message */
             message: string;
             /**
+             * @description The step that failed the run or aborted it. Null if no step did, as with a timeout of the whole run.
+             * @default null
+             */
+            cause?: components["schemas"]["CauseView"] | null;
+            /**
              * Warnings
              * @description Doubts that did not fail the run, such as a fault that was in effect for less than planned.
              * @default []
@@ -3272,6 +3298,12 @@ export interface components {
              * @default null
              */
             exploration?: string | null;
+            /**
+             * Rerunof
+             * @description The run that it repeats.
+             * @default null
+             */
+            rerunOf?: string | null;
             /** Parameters */
             parameters: {
                 [key: string]: unknown;
@@ -3487,6 +3519,11 @@ export interface components {
             /** Message */
             message: string;
             /**
+             * @description The step that failed the run or aborted it. Null if no step did, as with a timeout of the whole run.
+             * @default null
+             */
+            cause?: components["schemas"]["CauseView"] | null;
+            /**
              * Warnings
              * @description Doubts that did not fail the run, such as a fault that was in effect for less than planned.
              * @default []
@@ -3535,6 +3572,12 @@ export interface components {
              * @default null
              */
             exploration?: string | null;
+            /**
+             * Rerunof
+             * @description The run that it repeats.
+             * @default null
+             */
+            rerunOf?: string | null;
             /** Parameters */
             parameters: {
                 [key: string]: unknown;
@@ -3814,6 +3857,8 @@ export interface operations {
                 limit?: number;
                 namespace?: string;
                 outcome?: "done" | "denied" | "failed";
+                /** @description Words, such as role. Each must be in the summary, action, detail, actor, target or namespace. */
+                search?: string;
                 since?: string;
                 /** @description The start of a run's id, or of a name. */
                 target?: string;

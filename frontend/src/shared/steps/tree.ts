@@ -37,13 +37,3 @@ export function ancestorsOf(step: Step, steps: ReadonlyMap<number, Step>): Step[
 
 export const dependenciesOf = (step: Step, steps: ReadonlyMap<number, Step>) =>
   step.dependsOn?.flatMap((id) => steps.get(id) ?? []) ?? [];
-
-/** The step where a failure began: parents only pass it on. */
-export function causeOfFailure(tree: Tree, parent: number | null = null): Step | undefined {
-  const failed = tree.get(parent)?.filter((step) => step.phase === "Failed") ?? [];
-  const last = failed.reduce<Step | undefined>(
-    (latest, step) => (latest && (latest.finishedAt ?? "") >= (step.finishedAt ?? "") ? latest : step),
-    undefined,
-  );
-  return last && (causeOfFailure(tree, last.id) ?? last);
-}

@@ -1,9 +1,11 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { readEvents } from "@/shared/api/runReads";
 import type { RunEvent } from "@/shared/api/types";
+import { RunLink } from "@/shared/navigation/RunLink";
 import { formatExact } from "@/shared/time/format";
 import { Loaded } from "@/shared/ui/states";
 import { type Column, Table } from "@/shared/ui/Table";
+import { isByAStep } from "../cause";
 import type { RunView } from "../view";
 
 interface Order {
@@ -12,6 +14,7 @@ interface Order {
   reason?: string;
   node?: number;
   object?: string;
+  run?: string;
 }
 
 interface Entry {
@@ -19,6 +22,8 @@ interface Entry {
   what: string;
   by: string;
   why?: string;
+  /** The id of another run, with which `what` ends. */
+  other?: string | null;
 }
 
 const DEEDS: Record<string, string> = {
@@ -29,17 +34,19 @@ const DEEDS: Record<string, string> = {
   approve: "Approved",
   reject: "Rejected",
   abandon: "Abandoned",
+  retry: "Retried the cleanup",
+  rerun: "Started it again as",
 };
 
 const COLUMNS: Column<Entry>[] = [
-  { title: "When", width: 240, className: "wide-only muted digits", cell: ({ at }) => formatExact(at) },
+  { title: "When", width: 264, className: "wide-only muted digits wraps", cell: ({ at }) => formatExact(at) },
   { title: "Who", width: "24%", className: "wraps", cell: ({ by }) => by },
   {
     title: "What",
     className: "wraps",
-    cell: ({ at, what, why }) => (
+    cell: ({ at, what, why, other }) => (
       <>
-        <strong>{what}</strong> {why && <p>{why}</p>}
+        <strong>{what}</strong> {other && <RunLink id={other} />} {why && <p>{why}</p>}
         <p className="muted narrow-only">{formatExact(at)}</p>
       </>
     ),
@@ -57,14 +64,28 @@ async function readOrders(id: string): Promise<RunEvent[]> {
 }
 
 function entriesOf({ run, steps }: RunView, orders: RunEvent[]): Entry[] {
-  const deeds = orders.map(({ at, data }) => {
-    const { action, by, reason, node, object } = data as unknown as Order;
-    const what = [DEEDS[action] ?? action, object ?? (node && steps.get(node)?.template)]
-      .filter(Boolean)
-      .join(" ");
-    return { at, what, by, why: reason };
+  const { abort } = run;
+  const halt = abort?.source === "halt" && orders.find(({ data }) => data.action === "abort");
+  const deeds = orders.map((order): Entry => {
+    const { action, by, reason, node, object, run: other } = order.data as unknown as Order;
+    const deed = order === halt ? "Halted all runs" : (DEEDS[action] ?? action);
+    const what = [deed, object ?? (node && steps.get(node)?.template)].filter(Boolean).join(" ");
+    return { at: order.at, what, by, why: reason, other };
   });
-  const start = { at: run.createdAt, what: `Started revision ${run.revision}`, by: run.submittedBy };
+  // A step gives no order.
+  if (abort && isByAStep(abort))
+    deeds.push({
+      at: abort.requestedAt,
+      what: "Aborted",
+      by: run.cause?.step ?? abort.by,
+      why: abort.reason,
+    });
+  const start = {
+    at: run.createdAt,
+    what: `Started revision ${run.revision}${run.rerunOf ? " as a rerun of" : ""}`,
+    by: run.submittedBy,
+    other: run.rerunOf,
+  };
   const end = run.finishedAt && {
     at: run.finishedAt,
     what: `Ended as ${run.phase}`,
