@@ -2,6 +2,9 @@
 
 import pytest
 
+from tests.core.engine.test_coverage import Slowed
+from tests.faults.scene import pod_fault
+from tests.support.jobs import group, pod_job
 from tests.support.simulation import Simulation
 from tests.support.workflows import http_check, parallel, serial, step, suspend, task, workflow
 from workflows_app.core.model.state import Stage
@@ -186,3 +189,28 @@ def test_only_a_failure_or_an_automatic_abort_is_held():
     assert simulation(task("main"), keepOnFailure="1m").finish(ends).run.cleanup_state == "complete"
     assert by_person.at(1, by_person.abort).finish(ends).run.cleanup_state == "complete"
     assert by_check.finish(ends).run.cleanup_state == "held"
+
+
+class KillingUnheard(Slowed):
+    """The kill ends every pod, and no watch says so."""
+
+    def _perform(self, request):
+        if request.effect.stored_as == "Inject":
+            for pod in self.pods.values():
+                pod["status"]["containerStatuses"][0]["state"] = {"terminated": {"exitCode": 137}}
+        super()._perform(request)
+
+
+@pytest.mark.parametrize("victim", [task("a", 100), group("a", 1, pod_job(100))])
+@pytest.mark.parametrize(("world", "phase"), [(KillingUnheard, "Failed"), (Slowed, "Stopped")])
+def test_a_background_step_that_ends_right_after_a_kill_looks_at_its_pods_first(victim, world, phase):
+    source = workflow(
+        serial("main", "a", "fault"), {**victim, "background": True}, pod_fault("pod-kill", "web")
+    )
+
+    result = world(source).finish()
+
+    assert (result["a"].phase, result["main"].phase) == (
+        phase,
+        "Failed" if phase == "Failed" else "Succeeded",
+    )

@@ -17,7 +17,7 @@ from workflows_app.core.engine.compiled import Plan
 from workflows_app.core.expressions import ExpressionError, holds
 from workflows_app.core.kube import marks
 from workflows_app.core.kube.objects import Json
-from workflows_app.core.model.effects import Clean, CreateNamespace, Revert
+from workflows_app.core.model.effects import Clean, CreateNamespace, Effect, Revert
 from workflows_app.core.model.signals import UNKNOWN_RECORD, Answer, Delay, Outcome, Sighting, Signal
 from workflows_app.core.model.state import NodeControl, NodeState, Phase, StepError, Verdict
 from workflows_app.core.steps.step import DEADLINE, POLL, TIMEOUT, Step
@@ -27,6 +27,7 @@ from workflows_app.core.templates.registry import Missing
 
 LAST_POLL = "last-poll"
 LAST_POLL_SECONDS = 2
+_END = "end"  # what may wait for a last poll, besides a timer
 
 
 class Tree:
@@ -195,7 +196,7 @@ class Tree:
                 self.schedule_poll(step)
             self._template(step).on_outcome(step, outcome)
             if outcome.tag == LAST_POLL:
-                self._expire(step, control.after_last_poll)
+                self._after_last_poll(step)
 
     def fire_timers(self, node: NodeState) -> None:
         step, timers = self.step(node), node.control.timers
@@ -210,16 +211,27 @@ class Tree:
         if name == POLL:
             self.poll(step)
         elif name == LAST_POLL:
-            self._expire(step, control.after_last_poll)
+            self._after_last_poll(step)
         elif name not in (DEADLINE, TIMEOUT):
             template.on_timer(step, name)
         elif template.nature is Nature.WAIT and control.watching and (look := template.poll(step)):
             # A silent watch must not turn a wait that was met into a timeout.
-            control.after_last_poll = name
-            step.request(look, LAST_POLL)
-            step.set_timer(LAST_POLL, step.now + LAST_POLL_SECONDS)
+            self._poll_before(step, name, look)
         else:
             self._expire(step, name)
+
+    def _poll_before(self, step: Step, then: str, look: Effect) -> None:
+        step.node.control.after_last_poll = then
+        step.request(look, LAST_POLL)
+        step.set_timer(LAST_POLL, step.now + LAST_POLL_SECONDS)
+
+    def _after_last_poll(self, step: Step) -> None:
+        """On its answer or its timer, whichever is first."""
+        then, step.node.control.after_last_poll = step.node.control.after_last_poll, ""
+        if then == _END and not step.concluded:
+            self._template(step).end(step)
+        elif then in (DEADLINE, TIMEOUT):
+            self._expire(step, then)
 
     def _expire(self, step: Step, timer: str) -> None:
         if timer == DEADLINE:
@@ -277,10 +289,13 @@ class Tree:
         if step.concluded or control.ending:
             return
         control.ending = True
-        if control.active:
-            self._template(step).end(step)
-        else:
+        if not control.active:
             step.fail("NeverStarted", f"Its time was up before it could start. {step.node.message}")
+        elif step.faults_near and (look := self._template(step).last_look(step)):
+            # A fault may have killed one of its pods a moment ago, which the watch has yet to tell.
+            self._poll_before(step, _END, look)
+        else:
+            self._template(step).end(step)
 
     def skip(self, node: NodeState, reason: str, message: str) -> None:
         if node.phase is Phase.PENDING:

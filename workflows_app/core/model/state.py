@@ -164,7 +164,7 @@ class NodeControl(Record):
     awaited: int = 0
     watching: bool = False
     polls: int = 0
-    after_last_poll: str = ""  # the timer that waits for it
+    after_last_poll: str = ""  # the timer, or the end, that waits for it
     timers: dict[str, float] = Field(default_factory=dict)
 
 

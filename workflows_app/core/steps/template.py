@@ -202,6 +202,10 @@ class Template(Schema):
         """The effect that finds out what a watch may have missed."""
         return None
 
+    def last_look(self, step: Step) -> Effect | None:
+        """The effect that finds out what a fault has just done to its jobs, before `end`."""
+        return None
+
     def end(self, step: Step) -> None:
         """Its deadline or an ancestor's has come, or the steps beside this background step are done."""
         waiting = step.node.message

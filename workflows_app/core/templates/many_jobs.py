@@ -1,6 +1,7 @@
 """What Group and QueueJob have in common."""
 
 from workflows_app.core.jobs.job_set import JobSet
+from workflows_app.core.jobs.workload import Workload
 from workflows_app.core.model.effects import Effect
 from workflows_app.core.model.state import Phase
 from workflows_app.core.steps.step import Step
@@ -26,6 +27,9 @@ class ManyJobs(Template):
 
     def poll(self, step: Step) -> Effect | None:
         return self.job_set(step).poll()
+
+    def last_look(self, step: Step) -> Effect | None:
+        return Workload(step).poll()  # the job set's own poll trusts a watch that it has heard from
 
     def end(self, step: Step) -> None:
         if self.job_set(step).progress.started:

@@ -195,6 +195,9 @@ class Task(Parent, WithArtifacts):
     def poll(self, step: Step) -> Effect | None:
         return self._workload(step).poll()
 
+    def last_look(self, step: Step) -> Effect | None:
+        return self.poll(step)
+
     def end(self, step: Step) -> None:
         if self.fanout(step).has_started:
             self.fanout(step).end()
