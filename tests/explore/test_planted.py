@@ -31,15 +31,23 @@ def sandbox(pytestconfig, tmp_path_factory):
         yield running
 
 
-def explore(pullcord, application, *more):
+def explore(pullcord, application, wrong, *more):
+    """Its findings. What is wrong is collected, so that one mistake does not hide the rest."""
     arguments = ["-f", application.file(pullcord.folder), "--url", application.url, "--rate=10", *more]
     done = pullcord.start("explore", *arguments, "-o", "json", **PATIENT).wait(3600)
     exploration = done.json()
     began, ended = (datetime.fromisoformat(exploration[name]) for name in ("createdAt", "finishedAt"))
     print(f"\n{done.stderr}It took {ended - began}.", flush=True)
-    assert edges_of(exploration) == application.edges
-    assert done.code == (1 if application.weaknesses else 0)
-    return {each["id"]: each for each in exploration["findings"] if each["severity"] != "note"}
+    found = {each["id"]: each for each in exploration["findings"] if each["severity"] != "note"}
+    checks = {
+        "edges": edges_of(exploration) ^ application.edges,
+        "guessed": any(edge["callsPerSecond"] is None for edge in exploration["graph"]["edges"]),
+        "false": found.keys() - application.weaknesses,
+        "exit": done.code != (1 if application.weaknesses else 0)
+        and f"{done.code}: {exploration['message']}",
+    }
+    wrong |= {(exploration["id"], name): what for name, what in checks.items() if what}
+    return found
 
 
 @contextmanager
@@ -86,16 +94,14 @@ _FAILS_AS = {
 def test_what_is_planted_is_found_replayed_and_fixed(sandbox, pullcord, pytestconfig, shape):
     weak, twin = getattr(applications, shape)(weak=True), getattr(applications, shape)(weak=False)
 
+    wrong = {}
     rounds = [
-        explore(pullcord, weak, *["--fix"] * (at == 0))
+        explore(pullcord, weak, wrong, *["--fix"] * (at == 0))
         for at in range(pytestconfig.getoption("--explorations"))
     ]
 
-    assert [found.keys() - weak.weaknesses for found in rounds if found.keys() - weak.weaknesses] == []
-    assert sum(map(len, rounds)) >= 0.9 * len(rounds) * len(weak.weaknesses), [
-        list(found) for found in rounds
-    ]
-    wrong = {}
+    missed = [name for found in rounds for name in weak.weaknesses - found.keys()]
+    print(f"Missed {len(missed)} of {len(rounds) * len(weak.weaknesses)}: {missed}", flush=True)
     with deployed(sandbox, twin) as (_, hardened):
         for name, finding in rounds[0].items():
             with deployed(sandbox, weak) as (_, namespace):
@@ -113,11 +119,14 @@ def test_what_is_planted_is_found_replayed_and_fixed(sandbox, pullcord, pytestco
             elif finding["fix"]["patch"]:
                 wrong[name, "fix"] = "not proven"
     assert wrong == {}
+    assert len(missed) <= 0.1 * len(rounds) * len(weak.weaknesses), missed
 
 
 @EACH
 def test_a_hardened_twin_comes_out_clean(sandbox, pullcord, pytestconfig, shape):
-    twin = getattr(applications, shape)(weak=False)
+    twin, wrong = getattr(applications, shape)(weak=False), {}
 
     for _ in range(pytestconfig.getoption("--explorations")):
-        assert explore(pullcord, twin) == {}
+        explore(pullcord, twin, wrong)
+
+    assert wrong == {}

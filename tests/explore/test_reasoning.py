@@ -18,6 +18,7 @@ from workflows_app.core.explore.reading import Ended, trial_of
 from workflows_app.core.explore.request import Brief
 from workflows_app.core.explore.survey import Pod, survey_of
 from workflows_app.core.expressions import render
+from workflows_app.core.faults.image import pull_advice
 from workflows_app.core.language.loader import load
 from workflows_app.services.faults.injectors.scripts.observe import Tally
 
@@ -265,6 +266,21 @@ def test_a_spent_budget_ends_it_and_says_what_was_not_tried():
 
     skipped = {gap.what: gap.why for gap in results_of(course).coverage.skipped}
     assert (course.turn, skipped["lose a pod of ledger"]) == (None, "the budget was spent")
+
+
+@pytest.mark.parametrize(
+    ("message", "tries"), [("its lease ran out", 3), ("Not injected." + pull_advice("ErrImagePull"), 1)]
+)
+def test_an_observer_that_fails_is_tried_again_unless_its_image_is_missing(message, tries):
+    course = course_of(chain(weak=True))
+    survey, course.limits = course.survey, None
+    observer = {workflows.OBSERVER: {"phase": "Failed", "message": message}}
+
+    while not course.blind:
+        course.choose(survey, 1)
+        course.on_end(Ended("run", "Failed", "InjectionFailed", message, observer), survey)
+
+    assert (course.turns, course.blind) == (tries, message)
 
 
 def test_calls_come_from_addresses_and_not_from_names():

@@ -12,6 +12,7 @@ from workflows_app.core.explore.findings import replay_steps
 from workflows_app.core.explore.fixes import fix_for
 from workflows_app.core.explore.reading import Ended, trial_of
 from workflows_app.core.explore.survey import Survey, restarted_since
+from workflows_app.core.faults.image import PULL_ADVICE
 from workflows_app.core.kube.objects import Json
 from workflows_app.core.load.verdict import BASELINE_UNHEALTHY
 
@@ -153,7 +154,8 @@ class Course(Knowledge):
     def _on_baseline(self, run: Ended, survey: Survey) -> None:
         observer, may_repeat = run.nodes.get(workflows.OBSERVER, {}), self.turns < _MOST_BASELINES
         if observer.get("phase") == "Failed":
-            if not (observer["injectedAt"] and may_repeat):
+            # Without it no edge is tried, so it gets another go, unless its image is missing.
+            if PULL_ADVICE in observer["message"] or not may_repeat:
                 self._go_blind(observer["message"])
         elif run.phase != "Succeeded":
             unready = [

@@ -111,6 +111,8 @@ def _on_workload(knowledge: Knowledge, experiment: Experiment, is_replay: bool) 
         return [restored, _ready_again("rolled-back", workload)]
     node, count = workload.crowded_node
     patience = 10 + workload.grace_seconds + 2 * workload.start_seconds * count
+    if workload.budget_blocks and not is_replay:  # waiting would not change the budget's answer
+        patience = _HOLD_SECONDS
     body = {
         "action": "drain",
         "mode": "one",
