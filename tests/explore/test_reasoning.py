@@ -18,6 +18,7 @@ from workflows_app.core.explore.reading import Ended, trial_of
 from workflows_app.core.explore.request import Brief
 from workflows_app.core.explore.survey import Pod, survey_of
 from workflows_app.core.expressions import render
+from workflows_app.core.faults.holding import NO_LAST_COUNTS
 from workflows_app.core.faults.image import pull_advice
 from workflows_app.core.language.loader import load
 from workflows_app.services.faults.injectors.scripts.observe import Tally
@@ -230,6 +231,32 @@ def test_every_experiment_and_replay_lints_and_keeps_the_url_as_typed(live):
         assert render(users["load"]["url"], {}) == url
 
 
+def trying_fixes():
+    course = course_of(fan_out(weak=True), fix=True, budget="1s")
+    course.trials = [*twice("refuse portal prices", **STUCK), *twice("away rates", restarted={"prices": 1})]
+    course.started_at = 1
+    course.choose(course.survey, 100)
+    return course
+
+
+def test_a_caller_that_never_reconnects_is_restarted_after_a_fix_to_its_dependency():
+    templates = load(json.dumps(trying_fixes().turn.workflow), "it", Limits()).spec["templates"]
+
+    patched = [each["patch"]["target"]["name"] for each in templates if "patch" in each]
+    assert patched == ["prices", "portal"]
+
+
+def test_a_patch_that_breaks_a_new_copy_too_is_not_proven_and_ends_nothing():
+    course, unwell = trying_fixes(), Ended("run", "Failed", "BaselineUnhealthy", "", {})
+
+    for _ in range(2):
+        course.on_end(unwell, course.survey)
+        course.choose(course.survey, 100)
+
+    assert (course.fixes, course.copies) == ({"cascading-restart.prices": ("run", False)}, 2)
+    assert course.ending.reason == "BudgetSpent"
+
+
 def test_a_store_gets_advice_and_never_a_second_replica():
     parts = [service("web", {"to": "cache"}), service("cache", replicas=1)]
     parts[1][0]["spec"]["template"]["spec"]["containers"][0]["image"] = "docker.io/library/redis:7"
@@ -269,16 +296,21 @@ def test_a_spent_budget_ends_it_and_says_what_was_not_tried():
 
 
 @pytest.mark.parametrize(
-    ("message", "tries"), [("its lease ran out", 3), ("Not injected." + pull_advice("ErrImagePull"), 1)]
+    ("phase", "message", "tries"),
+    [
+        ("Failed", "its lease ran out", 3),
+        ("Succeeded", f"web {NO_LAST_COUNTS}.", 3),
+        ("Failed", "Not injected." + pull_advice("ErrImagePull"), 1),
+    ],
 )
-def test_an_observer_that_fails_is_tried_again_unless_its_image_is_missing(message, tries):
+def test_an_observer_that_fails_is_tried_again_unless_its_image_is_missing(phase, message, tries):
     course = course_of(chain(weak=True))
     survey, course.limits = course.survey, None
-    observer = {workflows.OBSERVER: {"phase": "Failed", "message": message}}
+    observer = {workflows.OBSERVER: {"phase": phase, "message": message}}
 
     while not course.blind:
         course.choose(survey, 1)
-        course.on_end(Ended("run", "Failed", "InjectionFailed", message, observer), survey)
+        course.on_end(Ended("run", phase, "", message, observer), survey)
 
     assert (course.turns, course.blind) == (tries, message)
 

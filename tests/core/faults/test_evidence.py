@@ -9,7 +9,7 @@ from workflows_app.core.faults.evidence import counts_in
 
 
 class Measured(Slowed):
-    """The measures at the fault's end give `answers` in turn; None is silence."""
+    """The measures at the fault's end give `answers` in turn; None is silence, and so is a name."""
 
     def __init__(self, source, answers):
         super().__init__(source)
@@ -19,7 +19,8 @@ class Measured(Slowed):
         if request.effect.stored_as == "CheckFault" and self["fault"].control.ending:
             assert request.effect.measures
             count = self.answers.pop(0)
-            found = {"unmeasured": ["test/web"]} if count is None else {"evidence": {"1": {"hits": count}}}
+            silent = {"unmeasured": [count or "test/web"]}
+            found = {"evidence": {"1": {"hits": count}}} if isinstance(count, int) else silent
             self.reply(request, {"live": {"targets": [POD]}, **found})
         else:
             super()._perform(request)
@@ -41,6 +42,13 @@ def test_the_last_measure_decides(answers, required, verdict, evidence):
     run = Measured(workflow(fault), answers).finish()
 
     assert (run.verdict, run["fault"].results["evidence"], run.answers) == (verdict, evidence, [])
+
+
+@pytest.mark.parametrize(("silent", "is_named"), [(["test/a", "test/b"], False), (["test/a"] * 3, True)])
+def test_a_pod_has_given_its_last_counts_once_it_has_answered(silent, is_named):
+    run = Measured(workflow(network("partition", "web", fields={"deadline": "5s"})), silent).finish()
+
+    assert ("did not give its last counts" in run["fault"].message, run.answers) == (is_named, [])
 
 
 @pytest.mark.parametrize(

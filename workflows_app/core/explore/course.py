@@ -29,6 +29,7 @@ class Turn(Record):
     workflow: Json
     experiment: Experiment | None = None
     fix: str = ""  # the id of a finding
+    spoils_the_copy: bool = False
     restarts: dict[str, int] = {}  # just before, by pod
     run: str = ""
 
@@ -129,11 +130,20 @@ class Course(Knowledge):
             self._begin(workflows.of_experiment(self, experiment), survey, experiment=experiment)
         elif cause:
             self.unready_since, trial = None, agenda.suspects[cause][0]
-            fix, workload = fix_for(cause, trial, self.survey), self.survey.workloads[cause.workload]
-            steps = [*workflows.fix_steps(fix, workload), *replay_steps(self, cause, trial)]
-            self._begin(
-                workflows.document(f"explore.fix.{cause.id}"[:253].rstrip(".-"), steps), survey, fix=cause.id
-            )
+            self._begin_a_fix(agenda, cause, trial, survey)
+
+    def _begin_a_fix(self, agenda: Agenda, cause: Cause, trial: Trial, survey: Survey) -> None:
+        workloads = self.survey.workloads
+        # The patch replaces pods, which is the end of a caller that never reconnects.
+        stuck = [
+            workloads[each.workload]
+            for each in agenda.suspects
+            if (each.kind, each.dependency) == ("no-recovery", cause.workload)
+        ]
+        patching = workflows.fix_steps(fix_for(cause, trial, self.survey), workloads[cause.workload], stuck)
+        name = f"explore.fix.{cause.id}"[:253].rstrip(".-")
+        workflow = workflows.document(name, [*patching, *replay_steps(self, cause, trial)])
+        self._begin(workflow, survey, fix=cause.id, spoils_the_copy=bool(stuck))
 
     def _go_blind(self, why: str) -> None:
         if self.blind:
@@ -152,10 +162,11 @@ class Course(Knowledge):
             self._go_blind(why)
 
     def _on_baseline(self, run: Ended, survey: Survey) -> None:
-        observer, may_repeat = run.nodes.get(workflows.OBSERVER, {}), self.turns < _MOST_BASELINES
-        if observer.get("phase") == "Failed":
+        observer = run.nodes.get(workflows.OBSERVER, {})
+        # With only some pods' calls, the others would pass for workloads that the load never reaches.
+        if observer.get("phase") == "Failed" or (run.phase == "Succeeded" and run.lacks_counts):
             # Without it no edge is tried, so it gets another go, unless its image is missing.
-            if PULL_ADVICE in observer["message"] or not may_repeat:
+            if PULL_ADVICE in observer["message"] or self.turns >= _MOST_BASELINES:
                 self._go_blind(observer["message"])
         elif run.phase != "Succeeded":
             unready = [
@@ -165,7 +176,7 @@ class Course(Knowledge):
             ]
             message = " ".join([run.nodes.get(workflows.LOAD, {}).get("message") or run.message, *unready])
             self.ending = Ending(reason="BaselineUnhealthy", message=f"{_UNHEALTHY} {message}")
-        elif not (run.lacks_counts and may_repeat):
+        else:
             # The observers' start is no part of it.
             calm = [window for window in run.windows if window["kind"] != "fault" and window["requests"]]
             requests = sum(window["requests"] for window in calm)
@@ -180,6 +191,14 @@ class Course(Knowledge):
             else:
                 self.blind = self.blind or "no pod can be observed"
 
+    def _on_fix(self, turn: Turn, run: Ended) -> None:
+        """If a new copy is unwell with the patch too, the patch is to blame."""
+        is_proven = run.phase == "Succeeded"
+        if self.unwell != 1:
+            self.fixes[turn.fix], self.unwell = (run.id, is_proven), 0
+        if (turn.spoils_the_copy or not is_proven) and self._untried_fix(Agenda(self)):
+            self._start_afresh(run.message)
+
     def on_end(self, run: Ended, survey: Survey) -> None:
         turn, self.turn = self.turn, None
         assert turn
@@ -187,14 +206,14 @@ class Course(Knowledge):
             self._on_baseline(run, survey)
             return
         self.unwell = self.unwell + 1 if run.reason == BASELINE_UNHEALTHY else 0
-        if turn.experiment:
-            trial = trial_of(self, turn.experiment, run, survey, restarted_since(turn.restarts, survey))
-            self.trials.append(trial)
-            # A live one gets the next baselines to come back in. Restarted pods would back off for long.
-            if not self.live and (trial.stays_broken or trial.restarted):
-                self._start_afresh(run.message)
-        elif not self.unwell:
-            self.fixes[turn.fix] = (run.id, run.phase == "Succeeded")
+        if turn.experiment is None:
+            self._on_fix(turn, run)
+            return
+        trial = trial_of(self, turn.experiment, run, survey, restarted_since(turn.restarts, survey))
+        self.trials.append(trial)
+        # A live one gets the next baselines to come back in. Restarted pods would back off for long.
+        if not self.live and (trial.stays_broken or trial.restarted):
+            self._start_afresh(run.message)
         if self.unwell >= 2 * _UNWELL_IN_A_ROW:
             self.ending = Ending(reason="StayedBroken", message=f"A new copy is unwell too. {run.message}")
         elif self.unwell == _UNWELL_IN_A_ROW:

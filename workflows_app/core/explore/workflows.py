@@ -206,7 +206,18 @@ def of_experiment(knowledge: Knowledge, experiment: Experiment) -> Json:
     return document(f"explore.{experiment.name}"[:253].rstrip(".-"), steps_of(knowledge, experiment), **locks)
 
 
-def fix_steps(fix: Fix, workload: Workload) -> list[Json | list[Json]]:
+def _restart(workload: Workload) -> list[Json]:
+    """By a Patch, since a load would take a fault for one to judge."""
+    target = {"apiVersion": "apps/v1", "kind": workload.kind, "name": workload.name}
+    template = {"metadata": {"annotations": {"restarted-for": "a fix"}}}
+    patch = {"target": target, "strategic": {"spec": {"template": template}}}
+    return [
+        _step(f"restart-{workload.name}", "Patch", patch=patch),
+        _ready_again(f"restarted-{workload.name}", workload),
+    ]
+
+
+def fix_steps(fix: Fix, workload: Workload, then_restarted: list[Workload]) -> list[Json | list[Json]]:
     steps: list[Json | list[Json]] = []
     if fix.objects:
         steps.append(_step("add", "Apply", apply={"manifests": fix.objects}))
@@ -215,8 +226,12 @@ def fix_steps(fix: Fix, workload: Workload) -> list[Json | list[Json]]:
         steps.append(
             _step("patch", "Patch", patch={"target": target, "strategic": {"spec": fix.patch["spec"]}})
         )
+    steps += [
+        _ready_again("patched", workload),
+        *(step for each in then_restarted for step in _restart(each)),
+    ]
     # The old pods may still answer, and must not be the ones that are judged.
-    return [*steps, _ready_again("patched", workload), _step("settle", "Suspend", deadline="3s")]
+    return [*steps, _step("settle", "Suspend", deadline="3s")]
 
 
 def unrestarted(workload: Workload) -> Json:

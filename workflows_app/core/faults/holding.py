@@ -125,7 +125,9 @@ class Holding:
         self._note_whether_bare()
         self._note_memory_kills(standing)
         self.add_evidence(standing.evidence)
-        state.unmeasured = standing.unmeasured
+        # One answer after its end is enough.
+        is_again = state.last_measures > 1
+        state.unmeasured = [name for name in standing.unmeasured if name in state.unmeasured or not is_again]
         if standing.spared:
             step.warn("TargetSpared", f"A pod that came to match was not hit. {standing.spared}")
         if standing.lost:

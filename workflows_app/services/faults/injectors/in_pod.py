@@ -26,7 +26,6 @@ _CLEAN_EXITS = (0, 3)
 _START_PATIENCE_SECONDS = 3
 _EXIT_PATIENCE_SECONDS = 3
 _ABORT_CHECK_SECONDS = 0.1
-_MEASURE_PATIENCE_SECONDS = 2
 # And one for each pod, since `duration` counts from when all of them have confirmed the fault.
 _CONFIRMATION_SECONDS = 4
 Task = tuple[dict[str, str], list[str]]  # a script's settings, and its arguments
@@ -108,13 +107,14 @@ def arm(attempt: Attempt, pods: list[Json]) -> list[Json]:
     return pods
 
 
-def measure(cluster: Cluster, pod: Json, record: FaultRecord) -> Evidence | None:
+def measure(cluster: Cluster, pod: Json, record: FaultRecord, patience: float = 2) -> Evidence | None:
+    """A fault stays in place for as long as its last counts are waited for."""
     name = container_name(record.id)
     state = ephemeral_status(pod, name)
     if "running" not in state:
         return counts_in(dig(state, "terminated", "message") or "")
     answer = errands.send(cluster, pod, name, containers.MEASURE).answer
-    result = answer.result() if wait([answer], _MEASURE_PATIENCE_SECONDS).done else None
+    result = answer.result() if wait([answer], patience).done else None
     return counts_in(result.stdout.decode(errors="replace")) if result and not result.exit_code else None
 
 

@@ -9,6 +9,8 @@ from workflows_app.services.faults.injectors import in_pod
 from workflows_app.services.faults.injectors.attempt import Attempt
 from workflows_app.services.faults.injectors.injector import Injector, Needs
 
+_PATIENCE_SECONDS = 8  # its counts are all that it is for, and to stay longer does no harm
+
 
 class Observer(Injector[NetworkChaos]):
     name, kind, action = "observe", "NetworkChaos", "observe"
@@ -25,7 +27,7 @@ class Observer(Injector[NetworkChaos]):
         return in_pod.arm(attempt, subjects)
 
     def measure(self, cluster: Cluster, live: Json, record: FaultRecord) -> Evidence | None:
-        return in_pod.measure(cluster, live, record)
+        return in_pod.measure(cluster, live, record, _PATIENCE_SECONDS)
 
     def revert(self, cluster: Cluster, live: Json | None, record: FaultRecord, waited: float) -> Reversal:
         return in_pod.end(cluster, live, record, waited, leaves_rules=False)
