@@ -76,7 +76,7 @@ test-real: .venv/installed-dev $(DASHBOARD)
 	$(PYTEST_ON) real -m "(real or also_real) and not own_sandbox" --numprocesses 2 --dist worksteal
 
 test-long: .venv/installed-dev $(DASHBOARD)
-	@.ci/install-packages $(REAL_TEST_PACKAGES)
+	@.ci/install-packages $(REAL_TEST_PACKAGES) glewlwyd
 	$(PYTEST_ON) simulated --long -m "long and not real"
 	$(PYTEST_ON) real --long -m "long and (real or also_real) and own_sandbox"
 	$(PYTEST_ON) real --long -m "long and (real or also_real) and not own_sandbox" --numprocesses 2 --dist worksteal
