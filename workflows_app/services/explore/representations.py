@@ -4,6 +4,7 @@ import time
 
 from django.db.models import Max, Q, QuerySet
 
+from workflows_app.core.base.wording import aborted_by
 from workflows_app.core.explore.results import Results
 from workflows_app.core.kube.objects import Json
 from workflows_app.core.model.state import Phase
@@ -64,7 +65,8 @@ def _fields(exploration: Exploration) -> Json:
     if abort:
         because = f": {abort['reason']}" if abort["reason"] else ""
         reason = "Halted" if abort["source"] == "halt" else "AbortRequested"
-        state |= {"phase": Phase.ABORTED, "reason": reason, "message": f"Aborted by {abort['by']}{because}."}
+        message = f"{aborted_by(abort['source'], abort['by'])}{because}."
+        state |= {"phase": Phase.ABORTED, "reason": reason, "message": message}
     last = is_over and max(runs.aggregate(at=Max("updated_at"))["at"] or 0, exploration.updated_at)
     return {
         **state,

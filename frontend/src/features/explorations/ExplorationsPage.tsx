@@ -40,8 +40,8 @@ const COLUMNS: Column<Summary>[] = [
   {
     title: "Latest",
     width: "28%",
-    className: "roomy-only muted",
-    cell: ({ message }) => <span title={message}>{message}</span>,
+    className: "roomy-only muted wraps",
+    cell: ({ message }) => message,
   },
   { title: "Started", width: 88, className: "wide-only muted", cell: (each) => <Age of={each.createdAt} /> },
   {
