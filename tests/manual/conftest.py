@@ -18,7 +18,7 @@ def shell(pullcord, sandbox, namespace):
     settings |= {"NO_PROXY": "127.0.0.1", **sandbox.kubectl_environment}
 
     def run(script, timeout=180):
-        script = re.sub(r"(?m)^(.*\S) +# fails.*", r"code=0; \1 || code=$?; [ $code = 1 ]", script)
+        script = re.sub(r" +# fails.*", " && exit 9 || [ $? = 1 ]", script)
         done = subprocess.run(
             ["bash", "-ec", script],
             cwd=pullcord.folder,

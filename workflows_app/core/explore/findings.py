@@ -52,7 +52,7 @@ def replay_steps(knowledge: Knowledge, cause: Cause, trial: Trial) -> list[Json 
         most = storm_rate(knowledge, cause.workload, cause.dependency)
         by_name["fault"]["expect"] = [f"evidence.connectionsRefused < {most} * inEffectSeconds"]
     elif cause.kind == "cascading-restart":
-        steps.append(workflows.unrestarted(knowledge.survey.workloads[cause.workload]))
+        steps += workflows.unrestarted(knowledge.survey.workloads[cause.workload])
     return steps
 
 

@@ -234,9 +234,11 @@ def fix_steps(fix: Fix, workload: Workload, then_restarted: list[Workload]) -> l
     return [*steps, _step("settle", "Suspend", deadline="3s")]
 
 
-def unrestarted(workload: Workload) -> Json:
+def unrestarted(workload: Workload) -> list[Json]:
     ended = "c.lastState.terminated"
-    return _step(
+    # A container that its probe has given up on shows as restarted only once it has stopped.
+    stopping = format_duration(min(workload.grace_seconds + 2, _LONGEST_HOLD_SECONDS))
+    check = _step(
         "no-restarts",
         "Wait",
         timeout="1m",
@@ -246,3 +248,4 @@ def unrestarted(workload: Workload) -> Json:
             f"timestamp({ended}.finishedAt) > steps.fault.startedAt)",
         },
     )
+    return [_step("stopping", "Suspend", deadline=stopping), check]
