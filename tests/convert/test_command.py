@@ -105,4 +105,5 @@ def test_the_api_says_that_a_file_can_be_converted_and_converts_it(server):
     assert server.http.post("validate", json={"source": workflow["source"]}).json() == {
         "valid": True,
         "errors": [],
+        "hasCron": True,
     }

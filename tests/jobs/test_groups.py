@@ -168,6 +168,7 @@ def test_the_example_succeeds(server, namespace, name):
 
 @pytest.mark.alone
 @pytest.mark.simulated
+@pytest.mark.long
 def test_two_thousand_pods_finish_with_exact_counts(start, kubectl):
     run = start(group("main", 2000, failing_below(7), {"tolerate": {"failedJobs": 7}}))
 
