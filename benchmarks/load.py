@@ -9,14 +9,13 @@ from pathlib import Path
 
 from benchmarks._figures import ratios, rounds, show
 from benchmarks._setups import cluster_with, embedded, fresh_namespace
-from tests.load.stage import figures, load, service
-from tests.support.workflows import apply, config_map, deployment, serial, step, workflow
+from tests.load.stage import figures, load, nginx
+from tests.support.workflows import serial, step, workflow
 from workflows_app.core.kube.stock_images import K6
 from workflows_app.sandbox.control import Sandbox
 from workflows_app.sandbox.real.stand_ins import load_stand_ins
 
 SECONDS = 15
-_SITE = "server { listen 8080; access_log off; keepalive_requests 1000000; return 200; }"
 # Each of its users sends as fast as it can, which is the most that k6 gets out of the cores.
 _FLAT_OUT = f"""
 import http from "k6/http";
@@ -25,21 +24,9 @@ export default () => http.get("http://web/");
 """
 
 
-def web():
-    mount = {"name": "site", "mountPath": "/etc/nginx/conf.d"}
-    nginx = {"name": "nginx", "image": "nginx:1.28", "volumeMounts": [mount]}
-    # With no request it would get next to no CPU beside the generator, and itself be the limit.
-    nginx["resources"] = {"requests": {"cpu": "1"}}
-    nginx["readinessProbe"] = {"tcpSocket": {"port": 8080}, "periodSeconds": 1}
-    spec = {"containers": [nginx], "volumes": [{"name": "site", "configMap": {"name": "site"}}]}
-    pods = {"metadata": {"labels": {"app": "web"}}, "spec": spec}
-    site = config_map("site", **{"default.conf": _SITE})
-    return apply("web", site, deployment("web", template=pods), service("web"))
-
-
 def against_nginx(setup, cluster, subject):
     with fresh_namespace(cluster) as namespace:
-        source = workflow(serial("main", "web", subject["name"]), web(), {**subject, "allowFailure": True})
+        source = workflow(serial("main", "web", subject["name"]), nginx(), {**subject, "allowFailure": True})
         return setup.server.submit(source, namespace).ends("Succeeded", timeout=300)
 
 

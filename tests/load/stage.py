@@ -5,8 +5,9 @@ from pathlib import Path
 
 from tests.faults.scene import Scene, pod_fault, server_pod
 from tests.support.waiting import wait_for
-from tests.support.workflows import serial, step
+from tests.support.workflows import apply, config_map, deployment, serial, step
 
+_SITE = "server { listen 8080; access_log off; keepalive_requests 1000000; return 200; }"
 _CONTROL = """
 import sys, urllib.request
 print(urllib.request.urlopen("http://127.0.0.1:8080/control", sys.argv[1].encode() or None).read().decode())
@@ -31,6 +32,18 @@ def web_pod():
     ready = {"tcpSocket": {"port": 8080}, "periodSeconds": 1}
     main = {"name": "main", "image": "python:3.11-slim", "command": ["python", "-c", program]}
     return server_pod("web", containers=[{**main, "readinessProbe": ready}], terminationGracePeriodSeconds=0)
+
+
+def nginx():
+    mount = {"name": "site", "mountPath": "/etc/nginx/conf.d"}
+    main = {"name": "nginx", "image": "nginx:1.28", "volumeMounts": [mount]}
+    # With no request it would get next to no CPU beside the generator, and itself be the limit.
+    main["resources"] = {"requests": {"cpu": "1"}}
+    main["readinessProbe"] = {"tcpSocket": {"port": 8080}, "periodSeconds": 1}
+    spec = {"containers": [main], "volumes": [{"name": "site", "configMap": {"name": "site"}}]}
+    pods = {"metadata": {"labels": {"app": "web"}}, "spec": spec}
+    site = config_map("site", **{"default.conf": _SITE})
+    return apply("web", site, deployment("web", template=pods), service("web"))
 
 
 def service(name):

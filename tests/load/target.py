@@ -36,6 +36,8 @@ class Handler(BaseHTTPRequestHandler):
     def send(self, status, text):
         self.send_response(status)
         self.send_header("Content-Length", str(len(text.encode())))
+        if self.command == "POST":
+            self.send_header("Set-Cookie", "pod=this")
         self.end_headers()
         self.wfile.write(text.encode())
 

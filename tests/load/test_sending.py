@@ -6,8 +6,9 @@ from collections import Counter
 
 import pytest
 
-from tests.load.stage import figures, load
+from tests.load.stage import figures, load, nginx
 from tests.support.workflows import serial, suspend, workflow
+from workflows_app.sandbox.real.stand_ins import load_stand_ins
 
 CHECKOUT = """
 import { sleep } from "k6";
@@ -76,6 +77,7 @@ def test_a_mix_arrives_as_typed_from_a_restricted_namespace(stage):
     posted = ("POST", f"/?q={odd}", "Bearer from-a-secret", odd, f"{odd}\né")
     got = ("GET", "/absent", "Bearer from-a-secret", "hunter2-hunter2", "")
     assert seen.keys() == {posted, got}
+    assert not any("Cookie" in sent for _, _, sent, _ in stage.state()["seen"])
     assert seen[posted] / seen[got] == pytest.approx(3, abs=0.6)
     assert "hunter2" not in json.dumps([run.all("events"), run.all("logs"), run.all("loads")])
 
@@ -168,6 +170,19 @@ def test_stages_ramp_the_rate_and_the_warm_up_is_not_counted(stage):
     rates = [point["requests"] for point in figures(run)["points"]]
     assert (rates[5], rates[12]) == (pytest.approx(20, abs=6), pytest.approx(40, abs=6))
     assert run.node("users")["load"]["requests"] == sum(rates[11:])
+
+
+@pytest.mark.real
+@pytest.mark.long
+def test_what_it_cannot_send_is_dropped_and_is_no_error_of_the_servers(k6, sandbox, server, namespace):
+    load_stand_ins(sandbox, ["nginx"])
+    users = load(fields={"deadline": "15s"}, rate=100_000)
+
+    run = server.submit(workflow(serial("main", "web", "users"), nginx(), users), namespace)
+
+    assert run.ends("Failed")["reason"] == "LoadNotReached"
+    sent = run.node("users")["load"]
+    assert sent["errors"] < 0.05 * sent["requests"] < sent["dropped"]
 
 
 @pytest.mark.real

@@ -14,6 +14,10 @@ const FIRST_ANSWER_MS = 10000;
 // A Service picks a pod for each connection, so with only kept ones most pods would get no request.
 // Far beyond this many new ones a second, a pod runs out of ports.
 const MOST_NEW_CONNECTIONS = 200;
+// From this rate its own CPU may be the limit, which shows in how long requests and answers wait inside k6.
+const HEAVY_RATE = 2000;
+const MOST_LAG_MS = 4;
+const LEAST_ROOM = 200;
 const topRate = Math.max(plan.rate, ...plan.stages.map((stage) => stage.rate)) / plan.workers;
 
 export const options = {
@@ -26,10 +30,12 @@ export const options = {
   systemTags: ["status"],
 };
 
+http.setResponseCallback(null); // one sample less for each request
+
 const requests = plan.requests.map((request) => {
   const headers = { ...request.headers };
   for (const [name, variable] of Object.entries(request.secretHeaders)) headers[name] = __ENV[variable].trim();
-  return { ...request, headers, credit: 0 };
+  return { ...request, headers, credit: 0, spareParams: [] };
 });
 const allWeights = requests.reduce((sum, request) => sum + request.weight, 0);
 
@@ -37,9 +43,13 @@ const unanswered = new Map(); // by the second in which they were sent
 let unansweredInAll = 0;
 let seconds = {};
 let lines = 0;
+let answers = 0;
+let lag = 0;
+let room = LEAST_ROOM; // for unanswered requests
 
 // In turns, so that each second has the same mix.
 function nextRequest() {
+  if (requests.length === 1) return requests[0];
   let best = requests[0];
   for (const request of requests) {
     request.credit += request.weight;
@@ -77,9 +87,12 @@ function record(second, milliseconds, cause) {
   else unanswered.delete(second);
 }
 
-function start({ method, url, body, headers }) {
-  // With a jar of its own, no cookie ties it to the pod that answered another.
-  const params = { headers, timeout: plan.timeout * 1000, redirects: 0, jar: new http.CookieJar() };
+// With a jar of its own, no cookie ties a request to the pod that answered another.
+function newParams({ headers }) {
+  return { headers, timeout: plan.timeout * 1000, redirects: 0, jar: new http.CookieJar() };
+}
+
+function start({ method, url, body }, params) {
   return http.asyncRequest(method, url, body, params);
 }
 
@@ -93,13 +106,24 @@ function send(now) {
   const second = Math.floor(now / 1000);
   unanswered.set(second, (unanswered.get(second) || 0) + 1);
   unansweredInAll++;
-  start(request).then(
-    ({ status, timings }) => {
+  const params = request.spareParams.pop() || newParams(request);
+  start(request, params).then(
+    ({ status, timings, headers }) => {
+      if (!headers["Set-Cookie"]) request.spareParams.push(params); // a jar is dear to make
       const expected = status >= request.status[0] && status <= request.status[1];
-      record(second, timings.blocked + timings.duration, expected ? "" : `status ${status}`);
+      const took = timings.blocked + timings.duration;
+      if (++answers % 8 === 0) lag += (Date.now() - now - took - lag) / 8;
+      record(second, took, expected ? "" : `status ${status}`);
     },
     (error) => record(second, Date.now() - now, causeOf(String(error))),
   );
+}
+
+// Past its limit, each request more would open a connection and slow all others, until next to none got through.
+function makeRoom(elapsed) {
+  lag *= 0.98 ** elapsed; // a server that hangs gives no answers to tell it by
+  const isOverworked = topRate > HEAVY_RATE && lag > MOST_LAG_MS;
+  room = isOverworked ? Math.max(LEAST_ROOM, room * 0.995 ** elapsed) : unansweredInAll + MOST_AT_ONCE;
 }
 
 function report(clock) {
@@ -112,7 +136,7 @@ function report(clock) {
 async function firstAnswer() {
   for (const until = Date.now() + FIRST_ANSWER_MS; Date.now() < until; ) {
     try {
-      return await start(requests[0]);
+      return await start(requests[0], newParams(requests[0]));
     } catch {
       await new Promise((resolve) => setTimeout(resolve, 250));
     }
@@ -123,14 +147,17 @@ export default async function () {
   await firstAnswer();
   const began = Date.now();
   let clock = began; // all that was due before it has been sent or dropped
+  let tickedAt = began;
   let owed = 1 - Number(__ENV.LOAD_WORKER) / plan.workers;
 
   function tick() {
     const now = Date.now();
     const from = Math.floor(clock / 1000);
     let rate = 0;
+    makeRoom(now - tickedAt);
+    tickedAt = now;
     // Behind time, it still takes the answers in between, so that their connections are used again.
-    for (const most = unansweredInAll + MOST_AT_ONCE; clock < now && unansweredInAll < most; ) {
+    for (const most = Math.min(room, unansweredInAll + MOST_AT_ONCE); clock < now && unansweredInAll < most; ) {
       const second = Math.floor(clock / 1000);
       const until = Math.min(now, (second + 1) * 1000, clock + 2);
       rate = rateAt(((clock + until) / 2 - began) / 1000);
@@ -148,7 +175,7 @@ export default async function () {
     }
     if (Math.floor(clock / 1000) > from) report(clock);
     const untilDue = rate ? ((1 - owed) * 1000) / rate : 10;
-    setTimeout(tick, clock < now ? 0 : Math.max(2, Math.min(untilDue, 100, 1000 - (Date.now() % 1000))));
+    setTimeout(tick, clock < now ? Number(unansweredInAll >= room && lag > MOST_LAG_MS) : Math.max(2, Math.min(untilDue, 100, 1000 - (Date.now() % 1000))));
   }
   tick();
 }
