@@ -175,7 +175,9 @@ export default async function () {
     }
     if (Math.floor(clock / 1000) > from) report(clock);
     const untilDue = rate ? ((1 - owed) * 1000) / rate : 10;
-    setTimeout(tick, clock < now ? Number(unansweredInAll >= room && lag > MOST_LAG_MS) : Math.max(2, Math.min(untilDue, 100, 1000 - (Date.now() % 1000))));
+    const isFull = unansweredInAll >= room && lag > MOST_LAG_MS;
+    if (clock < now) setTimeout(tick, isFull ? 1 : 0);
+    else setTimeout(tick, Math.max(2, Math.min(untilDue, 100, 1000 - (Date.now() % 1000))));
   }
   tick();
 }
