@@ -141,8 +141,9 @@ class Course(Knowledge):
             if (each.kind, each.dependency) == ("no-recovery", cause.workload)
         ]
         patching = workflows.fix_steps(fix_for(cause, trial, self.survey), workloads[cause.workload], stuck)
-        name = f"explore.fix.{cause.id}"[:253].rstrip(".-")
-        workflow = workflows.document(name, [*patching, *replay_steps(self, cause, trial)])
+        workflow = workflows.document(
+            f"explore.fix.{cause.id}", [*patching, *replay_steps(self, cause, trial)]
+        )
         self._begin(workflow, survey, fix=cause.id, spoils_the_copy=bool(stuck))
 
     def _go_blind(self, why: str) -> None:

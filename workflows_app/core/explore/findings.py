@@ -85,9 +85,7 @@ def _summary(knowledge: Knowledge, cause: Cause, trial: Trial) -> str:
 
 
 def finding_for(knowledge: Knowledge, cause: Cause, met: list[Trial]) -> Finding:
-    replay = workflows.document(
-        cause.id.replace("+", ".")[:253].rstrip(".-"), replay_steps(knowledge, cause, met[0])
-    )
+    replay = workflows.document(cause.id.replace("+", "."), replay_steps(knowledge, cause, met[0]))
     figures = met[0].figures | {"restarts": met[0].restarted.get(cause.workload, 0)}
     return Finding(
         id=cause.id,

@@ -27,9 +27,12 @@ def _pods_of(workload: Workload) -> Json:
     }
 
 
+def _target(workload: Workload) -> Json:
+    return {"apiVersion": "apps/v1", "kind": workload.kind, "name": workload.name}
+
+
 def _ready_again(name: str, workload: Workload) -> Json:
-    target = {"apiVersion": "apps/v1", "kind": workload.kind, "name": workload.name}
-    return _step(name, "Wait", timeout=_rollout_time(workload), wait={"target": target})
+    return _step(name, "Wait", timeout=_rollout_time(workload), wait={"target": _target(workload)})
 
 
 def _rollout_time(workload: Workload) -> str:
@@ -62,7 +65,8 @@ def document(name: str, steps: list[Json | list[Json]], **spec: object) -> Json:
     inner = [each for step in steps if isinstance(step, list) for each in step]
     templates = [_step("main", "Serial", children=[step["name"] for step in ordered]), *ordered, *inner]
     body = {"entry": "main", "timeout": "30m", **spec, "templates": templates}
-    return {"apiVersion": API_VERSION, "kind": "Workflow", "metadata": {"name": name}, "spec": body}
+    metadata = {"name": name[:253].rstrip(".-")}
+    return {"apiVersion": API_VERSION, "kind": "Workflow", "metadata": metadata, "spec": body}
 
 
 def baseline(knowledge: Knowledge) -> Json:
@@ -203,14 +207,13 @@ def steps_of(
 def of_experiment(knowledge: Knowledge, experiment: Experiment) -> Json:
     # Two cordons at once might leave no node open.
     locks = {"locks": ["explore-drain"]} if experiment.action == "drain" else {}
-    return document(f"explore.{experiment.name}"[:253].rstrip(".-"), steps_of(knowledge, experiment), **locks)
+    return document(f"explore.{experiment.name}", steps_of(knowledge, experiment), **locks)
 
 
 def _restart(workload: Workload) -> list[Json]:
     """By a Patch, since a load would take a fault for one to judge."""
-    target = {"apiVersion": "apps/v1", "kind": workload.kind, "name": workload.name}
     template = {"metadata": {"annotations": {"restarted-for": "a fix"}}}
-    patch = {"target": target, "strategic": {"spec": {"template": template}}}
+    patch = {"target": _target(workload), "strategic": {"spec": {"template": template}}}
     return [
         _step(f"restart-{workload.name}", "Patch", patch=patch),
         _ready_again(f"restarted-{workload.name}", workload),
