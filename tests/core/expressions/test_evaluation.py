@@ -164,6 +164,20 @@ def test_an_absent_field_is_named(expression, field):
     assert raised.value.field == field
 
 
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "!object.endpoints.exists(each, each.conditions.ready)",
+        "object.endpoints.filter(each, true) == [] && object['endpoints'].map(each, 1) == []",
+        "size(object.endpoints) == 0 && object.endpoints.size() == 0",
+        "!('a' in object.endpoints)",
+        "object.endpoints == null",
+    ],
+)
+def test_a_list_that_kubernetes_writes_as_null_is_empty(expression):
+    assert holds(expression, {"object": {"kind": "EndpointSlice", "endpoints": None}})
+
+
 def test_a_condition_must_be_boolean():
     with pytest.raises(ExpressionError, match="not true or false"):
         holds("n", SCOPE)
