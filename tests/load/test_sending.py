@@ -20,7 +20,7 @@ export const options = {
     browse: { executor: "constant-arrival-rate", rate: 10, duration: "2s", preAllocatedVUs: 20 },
     stray: { executor: "shared-iterations", vus: 2, iterations: 6, exec: "stray" },
   },
-  thresholds: { "http_req_failed{scenario:browse}": ["rate==0"], http_req_failed: [__ENV.LIMIT] },
+  thresholds: { "http_req_failed{scenario:browse}": ["rate==0"], "http_req_failed{method:GET}": [__ENV.LIMIT] },
 };
 export default () => visit(`/?${{ a: 1 }.a}`);
 export const stray = () => visit("/absent");
@@ -101,7 +101,7 @@ def test_a_script_runs_unchanged_with_its_files_scenarios_and_thresholds(stage, 
     assert {path for _, path, _, _ in state["seen"]} == {"/?1", "/absent"}
     assert (node["load"]["requests"], node["load"]["errors"]) == (state["requests"], 6)
     if code:
-        crossed = "k6: thresholds on metrics 'http_req_failed' have been crossed"
+        crossed = "k6: thresholds on metrics 'http_req_failed{method:GET}' have been crossed"
         assert (node["reason"], node["message"]) == ("SloViolated", crossed)
     assert stage.kubectl("get", "pods,configmaps", "--selector=pullcord.dev/run", "--output=name") == ""
 

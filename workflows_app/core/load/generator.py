@@ -21,6 +21,11 @@ _RESOURCES = {"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"cpu": 
 _LESS_COLLECTING = {"GOGC": "400", "GOMEMLIMIT": "800MiB"}
 _GRACE_SECONDS = 30  # for a script's teardown
 
+# Each tag costs k6 time in each of a request's nine samples. Only a threshold can miss the optional ones.
+_NEEDED_TAGS = ("status", "error", "error_code", "check", "group", "scenario", "expected_response")
+_OPTIONAL_TAGS = ("method", "name", "proto", "service", "subproto", "tls_version", "url")
+_MAY_CHOOSE_TAGS = re.compile(r"""systemTags|(from|import|require)[\s(]*["'`]\w+://""")
+
 
 class StartLoad(ApplyObjects, stored_as="StartLoad"):
     """Its first manifest is the ConfigMap."""
@@ -35,6 +40,15 @@ def _variable(name: str, value: str | FromSecret) -> Json:
     if isinstance(value, FromSecret):
         return {"name": name, "valueFrom": value.model_dump(mode="json")}
     return {"name": name, "value": unexpanded(value)}
+
+
+def system_tags(body: LoadBody) -> dict[str, str]:
+    """The variable that spares k6 the tags which a script cannot be using, if that can be told."""
+    text = "\n".join([*body.sources.values(), *map(str, body.env.values())])
+    if _MAY_CHOOSE_TAGS.search(text) or any(name.startswith("K6_") for name in body.env):
+        return {}
+    named = set(re.findall(r"\w+", text)) if "thresholds" in text else set()
+    return {"K6_SYSTEM_TAGS": ",".join([*_NEEDED_TAGS, *(tag for tag in _OPTIONAL_TAGS if tag in named)])}
 
 
 class Generator:
@@ -104,7 +118,7 @@ class Generator:
     def _environment(self, index: int) -> list[Json]:
         body = self._body
         # For a summary and for thresholds, k6 keeps every sample in memory.
-        lean = {} if body.script else {"K6_NO_SUMMARY": "true", "K6_NO_THRESHOLDS": "true"}
+        lean = system_tags(body) if body.script else {"K6_NO_SUMMARY": "true", "K6_NO_THRESHOLDS": "true"}
         values: dict[str, str | FromSecret] = {
             "K6_NO_USAGE_REPORT": "true",
             **(_LESS_COLLECTING if body.pod.resources is None else {}),
