@@ -20,6 +20,7 @@ from workflows_app.core.kube.marks import holding_result
 from workflows_app.core.kube.objects import ObjectRef
 
 PODS, THREADS = 1000, 10
+TARGETS = {"embedded": 1.15, "production": 1.25}
 MOST_GROWTH = 12  # for ten times the pods
 
 
@@ -76,7 +77,8 @@ def against_a_bare_client(cluster):
         show(f"{name}: {PODS:,} pods", values, "s")
         if name in modes():
             show(f"{name}: time / bare client's", ratios(values, seconds["bare client"]), at_most=1.3)
-            show(f"{name}: time / careful client's", ratios(values, seconds["careful client"]))
+            slower = ratios(values, seconds["careful client"])
+            show(f"{name}: time / careful client's", slower, at_most=TARGETS[name])
 
 
 def grows_in_proportion(cluster):

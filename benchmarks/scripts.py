@@ -96,7 +96,7 @@ def main():
     cluster, seconds = cluster_with("real"), defaultdict(list)
     baselines = {
         "kubectl, waiting for the phase": (partial(kubectl_script, PHASE), 1.8),
-        "kubectl, waiting for the container": (partial(kubectl_script, CONTAINER), 1.8),
+        "kubectl, waiting for the container": (partial(kubectl_script, CONTAINER), 1.5),
         "Chaos Toolkit": (partial(chaos_toolkit, installed_chaos_toolkit()), 1),
     }
     with ExitStack() as stack:

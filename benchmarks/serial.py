@@ -15,6 +15,7 @@ from workflows_app.cluster.watch import Watch
 from workflows_app.cluster.write import create
 
 STEPS = 200
+TARGETS = {"embedded": 1.5, "production": 2}
 
 
 def watch_and_create(namespace):
@@ -50,7 +51,8 @@ def main():
         show(f"{name}: first pod created to last one ended", seconds[name], "s")
         show(f"{name}: median hand-off", handoffs[name], "ms")
         if name in modes():
-            show(f"{name}: time / bare loop's", ratios(seconds[name], seconds["bare loop"]), at_most=2)
+            slower = ratios(seconds[name], seconds["bare loop"])
+            show(f"{name}: time / bare loop's", slower, at_most=TARGETS[name])
 
 
 if __name__ == "__main__":

@@ -74,6 +74,7 @@ def test_a_proxy_that_refuses_is_named(through_socks, namespace):
         execute(refused, namespace)
 
 
+@pytest.mark.long
 def test_a_quiet_watch_lasts_until_its_bookmark(api_proxy, namespace):
     heard = []
 

@@ -180,9 +180,10 @@ def test_two_thousand_pods_finish_with_exact_counts(start, kubectl):
 
 @pytest.mark.alone
 @pytest.mark.simulated
-def test_two_thousand_pods_aborted_half_way_leave_none(start, kubectl):
-    run = start(group("main", 2000, pod_job(FOREVER)))
-    wait_for(lambda: run["jobs"]["running"] >= 1000, timeout=200)
+@pytest.mark.parametrize("pods", [400, pytest.param(2000, marks=pytest.mark.long)])
+def test_many_pods_aborted_half_way_leave_none(start, kubectl, pods):
+    run = start(group("main", pods, pod_job(FOREVER)))
+    wait_for(lambda: run["jobs"]["running"] >= pods / 2, timeout=200)
 
-    assert finished(run.abort()).ends("Aborted")["jobs"] == counts(stopped=2000)
+    assert finished(run.abort()).ends("Aborted")["jobs"] == counts(stopped=pods)
     assert leftovers(kubectl) == []

@@ -13,6 +13,7 @@ import pytest
 from tests.support.product import ROOT
 from tests.support.waiting import wait_for
 from tests.support.wheel import UV, from_a_wheel, run
+from workflows_app.sandbox.real.stand_ins import load_stand_ins
 
 
 def from_git(python, folder):
@@ -36,16 +37,21 @@ def assert_serves_the_dashboard(url):
             assert "html" not in reply.headers["content-type"]
 
 
+def installed(install, sandbox, folder):
+    """Its environment, and the options for a command that knows nothing of the checkout."""
+    run(sys.executable, "-m", "venv", "--without-pip", venv := folder / "venv")
+    install(venv / "bin/python", folder)
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+    settings = {"KUBECONFIG": str(sandbox.kubeconfig), "PULLCORD_HOME": str(folder / "home")}
+    return venv, {"cwd": folder, "env": inherited | settings}
+
+
 @pytest.mark.undisturbed
 @pytest.mark.parametrize("install", [from_a_wheel, pytest.param(from_git, marks=pytest.mark.long)])
 def test_an_installation_runs_an_example_and_serves_the_dashboard(install, sandbox, namespace, tmp_path):
-    venv, output = tmp_path / "venv", tmp_path / "serve.log"
-    run(sys.executable, "-m", "venv", "--without-pip", venv)
-    install(venv / "bin/python", tmp_path)
+    venv, outside = installed(install, sandbox, tmp_path)
     (example,) = venv.glob("lib/*/site-packages/workflows_app/examples/hello.yaml")
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
-    settings = {"KUBECONFIG": str(sandbox.kubeconfig), "PULLCORD_HOME": str(tmp_path / "home")}
-    pullcord, outside = venv / "bin/pullcord", {"cwd": tmp_path, "env": inherited | settings}
+    pullcord, output = venv / "bin/pullcord", tmp_path / "serve.log"
 
     # The production roles load these by name, and the tests' own tools would hide what they lack.
     run(venv / "bin/python", "-c", "import channels_redis.pubsub, kombu.transport.redis, psycopg", **outside)
@@ -71,3 +77,20 @@ def test_an_installation_runs_an_example_and_serves_the_dashboard(install, sandb
             assert_serves_the_dashboard(wait_for(address, 90, what="the server")[1])
         finally:
             server.kill()
+
+
+@pytest.mark.real
+@pytest.mark.long
+@pytest.mark.parametrize("install", [from_a_wheel, from_git])
+def test_an_installation_explores_the_demo_shop(install, sandbox, tmp_path):
+    load_stand_ins(sandbox, ["nginx", "redis", "postgres", "grafana/k6"])
+    venv, outside = installed(install, sandbox, tmp_path)
+    (shop,) = venv.glob("lib/*/site-packages/workflows_app/examples/shop")
+    command = [venv / "bin/pullcord", "explore", "-f", shop, "--url", "http://shop/checkout", "--rate=10"]
+    command += ["--skip=redis", "--skip=postgres", "--budget=2m", "--out=findings", "-o", "json"]
+
+    done = subprocess.run(command, capture_output=True, text=True, timeout=900, **outside)
+
+    assert done.returncode == 1, done.stderr
+    assert "payments" in [finding["workload"] for finding in json.loads(done.stdout)["findings"]]
+    assert "single-point-of-failure" in (tmp_path / "findings/report.html").read_text()
