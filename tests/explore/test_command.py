@@ -205,6 +205,23 @@ def test_an_operator_explores_a_restricted_live_namespace_with_a_script(live, se
     assert is_as_it_began(kubectl, live)
 
 
+@pytest.mark.real
+@pytest.mark.long
+def test_it_says_when_it_waits_for_a_blocked_cleanup(live, pullcord, kubectl, namespace):
+    process = pullcord.start("explore", "-n", namespace, *URL, "--yes", *only(), PULLCORD_BLOCKED_AFTER="1s")
+    holder = wait_for(
+        lambda: [name for name in leftovers(kubectl) if name.startswith("configmap") and name not in live[1]],
+        what="the load's ConfigMap",
+    )[0]
+    kubectl("patch", holder, "--type=merge", '--patch={"metadata": {"finalizers": ["example.com/hold"]}}')
+
+    wait_for(lambda: "Waiting for a cleanup that is blocked" in process.stdout + process.stderr, 200)
+
+    kubectl("patch", holder, "--type=merge", '--patch={"metadata": {"finalizers": null}}')
+    process.wait(200)
+    assert is_as_it_began(kubectl, live)
+
+
 def await_fault(pullcord, action):
     def injected():
         runs = pullcord("list", "-o", "json").json()["results"]

@@ -8,6 +8,7 @@ from workflows_app.cli.exits import Exit
 from workflows_app.core.kube.marks import short_id
 from workflows_app.core.kube.objects import Json
 
+_WORTH_A_LINE = ("Deploying", "Measuring", "Trying", "Waiting for a cleanup")
 _SYMBOLS = {"survived": "✓", "broke": "✗", "untouched": "-", "inconclusive": "?"}
 
 
@@ -76,7 +77,7 @@ class Progress:
         for each in exploration["findings"]:
             if each["severity"] != "note":
                 self._once(each["id"], f"{_heading(each)}\n        {each['summary']}")
-        if exploration["phase"] == "Running" and message.startswith(("Deploying", "Measuring", "Trying")):
+        if exploration["phase"] == "Running" and message.startswith(_WORTH_A_LINE):
             self._once((message, len(done)), message)
 
 

@@ -57,11 +57,14 @@ def _is_unattended(exploration: Exploration) -> bool:
 
 def _fields(exploration: Exploration) -> Json:
     shown, abort, runs = exploration.shown, exploration.abort, runs_of(exploration)
-    going = [str(pk) for pk in runs.filter(active=True).order_by("created_at").values_list("pk", flat=True)]
+    cleanups = runs.filter(active=True).order_by("created_at").values_list("pk", "cleanup_state")
+    going = {str(pk): cleanup for pk, cleanup in cleanups}
     # Whichever process cleans up after it, it is over when its runs are.
     is_ending = exploration.is_ending
     is_over = is_ending and not going
     state = {"phase": Phase.RUNNING, "reason": ""} | shown
+    if not is_ending and (stuck := [pk[:8] for pk, cleanup in going.items() if cleanup == "blocked"]):
+        state["message"] = f"Waiting for a cleanup that is blocked: see `pullcord receipt {stuck[0]}`."
     if abort:
         because = f": {abort['reason']}" if abort["reason"] else ""
         reason = "Halted" if abort["source"] == "halt" else "AbortRequested"
@@ -81,7 +84,7 @@ def _fields(exploration: Exploration) -> Json:
         "unattended": not is_over and _is_unattended(exploration),
         "finished_at": last or None,
         "actions": ["delete"] if is_over else [] if is_ending else ["abort"],
-        "active_runs": going,
+        "active_runs": list(going),
     }
 
 
