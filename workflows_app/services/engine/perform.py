@@ -1,4 +1,4 @@
-"""Claims one effect of a run, carries it out, and tells the run how it went."""
+"""Claims a run's effects one by one, carries each out, and tells the run how it went."""
 
 import logging
 import time
@@ -21,7 +21,7 @@ from workflows_app.services.handlers.context import Context
 from workflows_app.services.handlers.endings import Again, EffectFailed
 from workflows_app.services.handlers.registry import HANDLERS
 from workflows_app.services.keeper import doubts
-from workflows_app.services.process import alarms, broker
+from workflows_app.services.process import alarms, broker, shutdown
 from workflows_app.services.process.driver import Driver
 from workflows_app.services.process.failures import persist
 from workflows_app.services.store import inbox, leases, outbox
@@ -29,6 +29,8 @@ from workflows_app.services.store.transactions import after_commit, writing_run
 
 log = logging.getLogger(__name__)
 _OUTAGE_BACKOFF = Backoff(duration=0.2, cap=5)
+# For so long, the next effect is spared a trip through the broker. Then other runs get their turn.
+_TURN_SECONDS = 0.25
 OUTCOME_UNKNOWN = Failure(
     reason="OutcomeUnknown",
     message="its worker stopped before the outcome was stored, so it may or may not have happened",
@@ -74,7 +76,8 @@ def _carry_out(context: Context) -> tuple[Json | None, Failure | None] | Again:
     return Again(5, failure.message) if kind.must_succeed else (None, failure)
 
 
-def _settle(context: Context, ending: tuple[Json | None, Failure | None] | Again, ended_at: float) -> None:
+def _settle(context: Context, ending: tuple[Json | None, Failure | None] | Again, ended_at: float) -> bool:
+    """Whether another effect waits in its lane."""
     row, run_id = context.row, context.run.id
     with writing_run(run_id) as run:
         signals: list[Signal] = [*context.signals]
@@ -89,22 +92,26 @@ def _settle(context: Context, ending: tuple[Json | None, Failure | None] | Again
         else:
             if not run.active and row.lane == Lane.FORWARD:
                 outbox.post_after_run(run, CatchLateArrivals())
-            return
+            return False
         replies = [(row.node, signal) for signal in signals if row.replies]
         if replies and context.sightings_follow:
             inbox.deliver_with_the_next(run, replies)
         elif replies:
             inbox.deliver(run_id, replies, urgent=row.lane == Lane.URGENT)
-        if outbox.has_more(run_id, row.lane):
-            after_commit(broker.send_perform, run_id, row.lane)
+        return outbox.has_more(run_id, row.lane)
 
 
 def perform(driver: Driver, run_id: UUID, lane: str) -> None:
-    if claimed := outbox.claim(driver, run_id, lane):
+    until = time.monotonic() + _TURN_SECONDS
+    while claimed := outbox.claim(driver, run_id, lane):
         context = Context(driver, *claimed)
         with leases.holding(context.lease):
             # A call's outcome cannot be had again, so it is worth waiting for the database.
-            persist(partial(_settle, context, _carry_out(context), time.time()))
+            if not persist(partial(_settle, context, _carry_out(context), time.time())):
+                return
+        if time.monotonic() > until or shutdown.begun.is_set():
+            broker.send_perform(run_id, lane)
+            return
 
 
 def release_expired_claim(effect_id: int, run_id: UUID) -> None:

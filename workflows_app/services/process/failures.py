@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from django.db import Error as DatabaseError
 from django.db import InterfaceError, OperationalError, connection
@@ -11,6 +12,7 @@ from django.db import InterfaceError, OperationalError, connection
 from workflows_app.config import environment, logs
 from workflows_app.models import Run
 
+Result = TypeVar("Result")
 _SQLITE_CANNOT_WRITE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")
 log = logging.getLogger(__name__)
 _COMPLAINT_SECONDS = 10
@@ -52,7 +54,7 @@ _PATIENCE_SECONDS = 60
 _PAUSE_SECONDS = 0.25
 
 
-def persist(store: Callable[[], None]) -> None:
+def persist(store: Callable[[], Result]) -> Result:
     """For news that would otherwise be lost. `store` must be safe to repeat."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while True:

@@ -48,7 +48,9 @@ def _store(run: Run, requests: list[Request], paths: dict[int, str]) -> None:
     )
     lanes = Counter(request.effect.lane for request in requests)
     for lane in (Lane.URGENT, Lane.FORWARD, Lane.OBSERVE, Lane.WIND_DOWN, Lane.TRAILING):
-        for turn in range(min(lanes[lane], ENGINE.EFFECTS_PER_RUN)):
+        # Whoever has claimed one goes on to the next.
+        busy = EFFECTS.count(_CLAIMED, run.id, lane.value) if lanes[lane] > 1 else 0
+        for turn in range(min(lanes[lane], ENGINE.EFFECTS_PER_RUN - busy)):
             send = partial(broker.send_perform, run.id, lane)
             if lane is Lane.WIND_DOWN and lanes[Lane.FORWARD]:
                 send = partial(alarms.set_alarm, time.time() + _HEAD_START_SECONDS, (run.id, turn), send)
