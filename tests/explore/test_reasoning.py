@@ -153,9 +153,11 @@ def test_a_suspicion_is_repeated_at_once_but_only_once():
     ("db", "substitutes", "pairs"),
     [("untouched", ["db"], ["pair.catalog.cache.db"]), ("broke", ["db"], []), ("survived", [], [])],
 )
-def test_a_pair_needs_two_survived_faults_of_which_one_covers(db, substitutes, pairs):
+@pytest.mark.parametrize("first_tries", [[], ["inconclusive"], ["unwell"]])
+def test_a_pair_needs_two_survived_faults_of_which_one_covers(db, substitutes, pairs, first_tries):
     course = course_of(fan_out(weak=True))
-    course.trials = [trial("refuse catalog cache", "survived"), trial("refuse catalog db", db)]
+    course.trials = [trial(f"refuse catalog {to}", each) for to in ("cache", "db") for each in first_tries]
+    course.trials += [trial("refuse catalog cache", "survived"), trial("refuse catalog db", db)]
     course.trials.append(trial("reroute catalog cache", "survived", substitutes=substitutes))
 
     assert [each.name for each in Agenda(course).waiting if each.action == "pair"] == pairs

@@ -9,12 +9,11 @@ from workflows_app.core.explore.survey import Workload
 from workflows_app.core.explore.workflows import substitutes_for
 
 _MOST_TRIES = 2  # of an experiment that gave no answer
+_NO_ANSWER = {"inconclusive", "unwell"}
 
 
 def _answered(trials: list[Trial]) -> bool:
-    return len(trials) >= _MOST_TRIES or any(
-        each.outcome not in ("inconclusive", "unwell") for each in trials
-    )
+    return len(trials) >= _MOST_TRIES or any(each.outcome not in _NO_ANSWER for each in trials)
 
 
 class Agenda:
@@ -38,7 +37,7 @@ class Agenda:
 
     def _outcomes(self, action: Action, workload: str, *dependencies: str) -> set[str]:
         experiment = Experiment(action=action, workload=workload, dependencies=dependencies)
-        return {trial.outcome for trial in self._trials(experiment)}
+        return {trial.outcome for trial in self._trials(experiment)} - _NO_ANSWER
 
     def _candidates(self) -> Iterator[Experiment]:
         for name, workload in self._workloads.items():
