@@ -1,5 +1,6 @@
 """What is served without sign-in: the dashboard's shell and the schemas."""
 
+import re
 from functools import cache
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -15,12 +16,20 @@ from workflows_app.core.kube.objects import Json
 from workflows_app.core.language.json_schema import workflow_schema
 
 
+def _first_reads(path: str) -> dict[str, str]:
+    """A busy server is slow to answer, so the browser asks for a run while it still loads the script."""
+    if not re.fullmatch(r"/runs/[0-9a-f-]+", path):
+        return {}
+    links = (f"</api/v1{each}>; rel=preload; as=fetch; crossorigin" for each in (path, "/session"))
+    return {"Link": ", ".join(links)}
+
+
 @require_safe
 @never_cache
 @ensure_csrf_cookie
 def dashboard(request: HttpRequest) -> HttpResponse:
     try:
-        return HttpResponse((DASHBOARD / "index.html").read_bytes())
+        return HttpResponse((DASHBOARD / "index.html").read_bytes(), headers=_first_reads(request.path))
     except FileNotFoundError:
         return problem(503, "The dashboard has not been built: run `make dashboard`.")
 

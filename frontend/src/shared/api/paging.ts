@@ -4,7 +4,7 @@ export interface Page<Item> {
 }
 
 const LARGEST_PAGE = 5000;
-const FIRST_PAGE = 500;
+const FIRST_PAGE = 100;
 
 /** For a list that may be huge: a small first page to show at once, and then the rest in few requests. */
 export const pageAt = (cursor?: string) => ({ cursor, limit: cursor ? LARGEST_PAGE : FIRST_PAGE });
