@@ -287,6 +287,17 @@ def test_the_verdict(trials, known, reason, wanted):
     assert verdict(course, results_of(course))[:2] == wanted
 
 
+def test_a_slow_baseline_does_not_spend_the_budget():
+    course = course_of(chain(weak=True), budget="1m")
+    limits, course.limits = course.limits, None
+    course.choose(course.survey, now=1000)
+    course.limits, course.turn = limits, None
+
+    course.choose(course.survey, now=2000)
+
+    assert course.turn.experiment.title == "lose a pod of ledger"
+
+
 def test_a_spent_budget_ends_it_and_says_what_was_not_tried():
     course = course_of(chain(weak=True), budget="1m")
     course.started_at = 1000

@@ -48,7 +48,7 @@ class Ending(Record):
 
 
 class Course(Knowledge):
-    started_at: float = 0
+    started_at: float = 0  # of the first experiment: slow images and baselines must not spend the budget
     copies: int = 1  # the number of the one that is wanted now
     turns: int = 0
     turn: Turn | None = None
@@ -105,7 +105,6 @@ class Course(Knowledge):
 
     def choose(self, survey: Survey, now: float) -> None:
         """Begins the next turn, or ends. It does neither while the application is not ready."""
-        self.started_at = self.started_at or now
         self._remember(survey)
         if self.limits is None:
             if survey.workloads:
@@ -115,6 +114,7 @@ class Course(Knowledge):
                     reason="NothingToTry", message="There is no Deployment, StatefulSet or DaemonSet."
                 )
             return
+        self.started_at = self.started_at or now
         agenda = Agenda(self)
         experiment, cause = agenda.next(), self._untried_fix(agenda)
         is_late = bool(experiment and self.brief.budget and now >= self.started_at + self.brief.budget)
