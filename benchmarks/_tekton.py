@@ -49,9 +49,8 @@ def controller(cluster, checkout):
     _install(cluster, Path(checkout) / "config")
     settings = {"SYSTEM_NAMESPACE": HOME, "METRICS_DOMAIN": "tekton.dev", "PROBES_PORT": str(free_port())}
     with (
-        tempfile.NamedTemporaryFile("r") as log,
-        open(log.name, "w") as output,
-        subprocess.Popen([program, *_OPTIONS], env=os.environ | settings, stdout=output, stderr=output) as it,
+        tempfile.NamedTemporaryFile() as log,
+        subprocess.Popen([program, *_OPTIONS], env=os.environ | settings, stdout=log, stderr=log) as it,
     ):
 
         def has_started():

@@ -20,7 +20,10 @@ export const options = {
     browse: { executor: "constant-arrival-rate", rate: 10, duration: "2s", preAllocatedVUs: 20 },
     stray: { executor: "shared-iterations", vus: 2, iterations: 6, exec: "stray" },
   },
-  thresholds: { "http_req_failed{scenario:browse}": ["rate==0"], "http_req_failed{method:GET}": [__ENV.LIMIT] },
+  thresholds: {
+    "http_req_failed{scenario:browse}": ["rate==0"],
+    "http_req_failed{method:GET}": [__ENV.LIMIT],
+  },
 };
 export default () => visit(`/?${{ a: 1 }.a}`);
 export const stray = () => visit("/absent");

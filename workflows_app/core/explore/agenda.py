@@ -37,7 +37,7 @@ class Agenda:
 
     def _outcomes(self, action: Action, workload: str, *dependencies: str) -> set[str]:
         experiment = Experiment(action=action, workload=workload, dependencies=dependencies)
-        return {trial.outcome for trial in self._trials(experiment)} - _NO_ANSWER
+        return {trial.outcome for trial in self._trials(experiment) if trial.outcome not in _NO_ANSWER}
 
     def _candidates(self) -> Iterator[Experiment]:
         for name, workload in self._workloads.items():
