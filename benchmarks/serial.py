@@ -9,7 +9,7 @@ from benchmarks._figures import ratios, rounds, show
 from benchmarks._pods import Relay, has_ended, in_another_process, observing, pod
 from benchmarks._setups import cluster_with, fresh_namespace, modes
 from tests.support.jobs import finished
-from tests.support.workflows import serial, task, workflow
+from tests.support.workflows import parallel, serial, task, workflow
 from workflows_app.cluster.connection import Cluster
 from workflows_app.cluster.watch import Watch
 from workflows_app.cluster.write import create
@@ -29,8 +29,8 @@ def watch_and_create(namespace):
             next(seen for seen in pods if seen["metadata"]["uid"] == uid and has_ended(seen))
 
 
-def run_tasks(setup, namespace):
-    source = workflow(serial("main", *["step"] * STEPS), task("step"))
+def run_tasks(setup, namespace, count=STEPS, in_a_row=True):
+    source = workflow((serial if in_a_row else parallel)("main", *["step"] * count), task("step"))
     finished(setup.server.submit(source, namespace)).ends("Succeeded")
 
 

@@ -8,21 +8,15 @@ from functools import partial
 from benchmarks import _tekton
 from benchmarks._figures import ratios, rounds, show, timed
 from benchmarks._setups import cluster_with, fresh_namespace, modes
-from tests.support.jobs import finished
-from tests.support.workflows import parallel, serial, task, workflow
+from benchmarks.serial import run_tasks
+from tests.support.workflows import task
 
-STEP = task("step")
 # The count, whether in a row, and the target.
 CASES = {"50 in a row": (50, True, 3), "200 side by side": (200, False, 2.5)}
 
 
-def run_tasks(setup, namespace, count, in_a_row):
-    main = (serial if in_a_row else parallel)("main", *["step"] * count)
-    finished(setup.server.submit(workflow(main, STEP), namespace)).ends("Succeeded")
-
-
 def run_tekton(cluster, namespace, count, in_a_row):
-    _tekton.run_pipeline(cluster, namespace, STEP["task"]["container"], count, in_a_row)
+    _tekton.run_pipeline(cluster, namespace, task("step")["task"]["container"], count, in_a_row)
 
 
 def main(checkout):

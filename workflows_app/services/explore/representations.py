@@ -6,8 +6,9 @@ from django.db.models import Max, Q, QuerySet
 
 from workflows_app.core.base.wording import aborted_by
 from workflows_app.core.explore.results import Results
+from workflows_app.core.kube.marks import short_id
 from workflows_app.core.kube.objects import Json
-from workflows_app.core.model.state import Phase
+from workflows_app.core.model.state import CleanupState, Phase
 from workflows_app.models import Exploration, Presence, Run
 from workflows_app.services.store.representations import Action, Moment, View
 
@@ -63,7 +64,8 @@ def _fields(exploration: Exploration) -> Json:
     is_ending = exploration.is_ending
     is_over = is_ending and not going
     state = {"phase": Phase.RUNNING, "reason": ""} | shown
-    if not is_ending and (stuck := [pk[:8] for pk, cleanup in going.items() if cleanup == "blocked"]):
+    stuck = [short_id(pk) for pk, cleanup in going.items() if cleanup == CleanupState.BLOCKED]
+    if stuck and not is_ending:
         state["message"] = f"Waiting for a cleanup that is blocked: see `pullcord receipt {stuck[0]}`."
     if abort:
         because = f": {abort['reason']}" if abort["reason"] else ""
