@@ -178,6 +178,12 @@ def test_a_list_that_kubernetes_writes_as_null_is_empty(expression):
     assert holds(expression, {"object": {"kind": "EndpointSlice", "endpoints": None}})
 
 
+@pytest.mark.parametrize("expression", ["json.checks.all(each, each.ok)", "size(json.checks) == 0"])
+def test_a_null_in_a_reply_is_no_empty_list(expression):
+    with pytest.raises(ExpressionError, match="null"):
+        holds(expression, {"json": {"checks": None}})
+
+
 def test_a_condition_must_be_boolean():
     with pytest.raises(ExpressionError, match="not true or false"):
         holds("n", SCOPE)

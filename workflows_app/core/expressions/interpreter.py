@@ -47,7 +47,7 @@ class Interpreter:
                 return self._comprehension(term, variables)
         operands = [self.value(operand, variables) for operand in term.operands]
         if term.form in (Form.BINARY, Form.CALL) and term.value in ("in", "size") and operands:
-            operands[-1] = _as_collection(term.operands[-1], operands[-1])
+            operands[-1] = self._as_collection(term.operands[-1], operands[-1])
         match term.form:
             case Form.MEMBER:
                 return self._member(term, operands[0], operands[1])
@@ -119,7 +119,7 @@ class Interpreter:
     def _comprehension(self, term: Term, variables: Variables) -> Any:
         macro, variable = term.value
         source, *body = term.operands
-        collection = _as_collection(source, self.value(source, variables))
+        collection = self._as_collection(source, self.value(source, variables))
         if type_name(collection) not in ("list", "map"):
             raise OperationError(f"{macro} needs a list or a map, not {type_name(collection)}")
         rounds = ({**variables, variable: item} for item in collection)
@@ -135,10 +135,9 @@ class Interpreter:
     def _text(self, term: Term) -> str:
         return self._expression[term.start : term.end]
 
-
-def _as_collection(term: Term, value: Any) -> Any:
-    """Go writes an empty list as null, as in the `endpoints` of an EndpointSlice."""
-    return [] if value is None and term.form is Form.MEMBER else value
+    def _as_collection(self, term: Term, value: Any) -> Any:
+        """Kubernetes writes some empty lists as null. Anywhere else, null is no data, and must not pass."""
+        return [] if value is None and term.form is Form.MEMBER and "object" in self._scope else value
 
 
 def _map_of(keys: list[Any], values: list[Any]) -> dict[Any, Any]:
