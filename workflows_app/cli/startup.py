@@ -91,6 +91,7 @@ def engine(
 
     plugins.add_handlers()
     stop = threading.Event()
+    loops.start_core_keeper(stop)
     drain = workers.start(drivers, stop) if "worker" in roles else None
     for driver in drivers if "watcher" in roles else ():
         loops.start_watcher(driver, stop)

@@ -33,6 +33,7 @@ class Engine(Settings):
     WATCH_SILENCE: Seconds = 90  # a quiet watch gets a bookmark each minute
     EFFECTS_PER_RUN: PositiveInt = 10
     EFFECT_THREADS: PositiveInt = 24
+    ONE_CORE: bool = True
     NAMESPACE_TTL: Seconds = 900
 
     SAFETY_NAMESPACES: Names = []

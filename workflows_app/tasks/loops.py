@@ -19,7 +19,7 @@ from workflows_app.services.health import reachability
 from workflows_app.services.health.heartbeat import ProcessRole, Pulse
 from workflows_app.services.keeper import collection, drift, losses, namespace_renewal, note_renewal, orphans
 from workflows_app.services.mirror.chaos_mesh import Follower
-from workflows_app.services.process import live, shutdown
+from workflows_app.services.process import live, one_core, shutdown
 from workflows_app.services.process.driver import Driver
 from workflows_app.services.process.failures import surviving_errors
 from workflows_app.services.runs import halting
@@ -59,6 +59,11 @@ def _unless_leaving(chore: Callable[[float], None]) -> None:
     with shutdown.working() as may_start:
         if may_start:
             chore(time.time())
+
+
+def start_core_keeper(stop: Event) -> None:
+    if ENGINE.ONE_CORE:
+        Thread(target=one_core.gather_while_busy, args=(stop,), name="core keeper", daemon=True).start()
 
 
 def start_mirror(driver: Driver, stop: Event) -> None:
