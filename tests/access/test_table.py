@@ -57,6 +57,7 @@ TABLE = {
         f"GET runs/{{id}}/{part}": (READS_RUN, 200)
         for part in ("nodes", "jobs", "probes", "loads", "resources", "events", "logs", "receipt")
     },
+    "GET runs/{id}/overview": (READS_RUN, 200),
     "GET runs/{id}/artifacts": (READS_RUN, 200),
     "GET runs/{id}/artifacts.tar": (READS_RUN, 200),
     "GET runs/{id}/artifacts/{number}": (READS_RUN, 404),

@@ -6,7 +6,17 @@ import httpx
 import pytest
 
 from tests.support.product import ROOT, Run
-from tests.support.workflows import apply, deployment, serial, step, suspend, workflow
+from tests.support.workflows import (
+    apply,
+    config_map,
+    deployment,
+    serial,
+    step,
+    suspend,
+    target,
+    task,
+    workflow,
+)
 
 BRIEF = workflow(suspend("main", "10ms"))
 
@@ -177,3 +187,21 @@ def test_lists_page_without_gaps_and_revisions_follow_content(server, namespace)
     listed = [(run["id"], run["revision"]) for run in first["results"] + second["results"]]
     assert (listed, second["next"]) == ([(runs[2].id, 1), (runs[1].id, 2), (runs[0].id, 1)], None)
     assert runs[0].all("events", limit=2) == runs[0].all("events")
+
+
+def test_an_overview_begins_each_list_and_leads_on_to_its_route(server, namespace):
+    settings = config_map("settings")
+    check = {"type": "Resource", "resource": {"target": target(settings)}}
+    source = workflow(
+        serial("main", "settings", "check", "check", "work", "work"),
+        apply("settings", settings),
+        step("check", "StatusCheck", statusCheck=check),
+        task("work"),
+    )
+    run = server.submit(source, namespace).ends("Succeeded")
+
+    overview = server.http.get(f"runs/{run.id[:8]}/overview?limit=1").json()
+
+    assert overview.pop("run") == run.get()
+    assert overview == {route: run.get(route, limit=1) for route in ("nodes", "jobs", "probes")}
+    assert all(page["results"] and page["next"] for page in overview.values())

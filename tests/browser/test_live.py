@@ -125,3 +125,19 @@ def test_a_long_run_is_folded_and_only_the_rows_in_view_are_mounted(visitor, ser
 
     expect(visitor.link("wide 519")).to_be_in_viewport()
     assert page.get_by_role("list", name="Steps").get_by_role("listitem").count() < 60
+
+
+def test_a_linked_run_needs_one_read_beside_the_script_and_one_to_come_back(visitor, server, namespace):
+    run = server.submit(workflow(task("main")), namespace).ends("Succeeded")
+
+    page = visitor.open(run, "?tab=jobs")
+
+    expect(page.get_by_role("table", name="Jobs")).to_contain_text("successful")
+    visitor.link("Runs").click()
+    expect(visitor.link("New run")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_role("table", name="Jobs")).to_contain_text("successful")
+
+    reads = page.evaluate("performance.getEntriesByType('resource').map(e => [e.name, e.initiatorType])")
+    of_the_run = [(url.rpartition("/")[2], by) for url, by in reads if run.id in url]
+    assert of_the_run == [("overview", "link"), ("overview", "fetch")]

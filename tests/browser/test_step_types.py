@@ -56,12 +56,12 @@ def test_a_node_that_was_stored_without_details_shows(visitor, server, namespace
     run = server.submit(workflow(step("gate", "Approval")), namespace).approve("gate").ends("Succeeded")
 
     def as_an_earlier_release_stored_it(route):
-        nodes = route.fetch().json()
-        for node in nodes["results"]:
+        overview = route.fetch().json()
+        for node in overview["nodes"]["results"]:
             del node["details"]
-        route.fulfill(json=nodes)
+        route.fulfill(json=overview)
 
-    visitor.page.route(re.compile(r"/nodes(\?|$)"), as_an_earlier_release_stored_it)
+    visitor.page.route("**/overview", as_an_earlier_release_stored_it)
     visitor.open(run, f"?step={run.node('gate')['id']}")
 
     expect(visitor.panel.locator("dt:text-is('Type') + dd")).to_have_text("Approval")

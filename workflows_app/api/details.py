@@ -67,7 +67,7 @@ class Nodes(Endpoint, path="runs/<str:id>/nodes"):
     def get(self, request: Request, id: str) -> Response:
         """A node's children appear when it starts."""
         query = query_as(NodesQuery, request)
-        nodes = queries.find_run(id).nodes.only("run", "number", "shown")
+        nodes = queries.shown_nodes(queries.find_run(id))
         given = {"shown__phase": query.phase and query.phase.value, "template": query.template}
         wanted = {name: value for name, value in given.items() if value}
         return paged(request, query, nodes.filter(**wanted), "number", lambda node: node.shown)

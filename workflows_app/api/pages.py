@@ -20,8 +20,8 @@ def _first_reads(path: str) -> dict[str, str]:
     """A busy server is slow to answer, so the browser asks for a run while it still loads the script."""
     if not re.fullmatch(r"/runs/[0-9a-f-]+", path):
         return {}
-    links = (f"</api/v1{each}>; rel=preload; as=fetch; crossorigin" for each in (path, "/session"))
-    return {"Link": ", ".join(links)}
+    reads = f"{path}/overview", "/session"
+    return {"Link": ", ".join(f"</api/v1{each}>; rel=preload; as=fetch; crossorigin" for each in reads)}
 
 
 @require_safe

@@ -20,21 +20,24 @@ class PageQuery(View):
     """From the `next` of the page before."""
 
 
-def link_with(request: Request, **changes: object) -> str:
+def link_with(request: Request, path: str = "", **changes: object) -> str:
     query = request.query_params.copy()
     for name, value in changes.items():
         query[name] = str(value)
-    return request.build_absolute_uri(f"{request.path}?{query.urlencode()}")
+    return request.build_absolute_uri(f"{path or request.path}?{query.urlencode()}")
 
 
-def cut(request: Request, query: PageQuery, rows: QuerySet[Any], order: str) -> tuple[list[Any], str | None]:
-    """`order` is a numeric field without ties, with "-" for descending."""
+def cut(
+    request: Request, query: PageQuery, rows: QuerySet[Any], order: str, path: str = ""
+) -> tuple[list[Any], str | None]:
+    """`order` is a numeric field without ties, with "-" for descending. `path` is the list's, if not ours."""
     field = order.removeprefix("-")
     if query.cursor:
         rows = rows.filter(**{f"{field}__{'gt' if field == order else 'lt'}": float(query.cursor)})
     found = list(rows.order_by(order)[: query.limit + 1])
     page = found[: query.limit]
-    return page, link_with(request, cursor=getattr(page[-1], field)) if len(found) > len(page) else None
+    is_all = len(found) == len(page)
+    return page, None if is_all else link_with(request, path, cursor=getattr(page[-1], field))
 
 
 def paged(

@@ -63,7 +63,7 @@ class AnswerRequest(Input):
     comment: Remark = ""
 
 
-def _showing_absence() -> Callable[[Run], Json]:
+def showing_absence() -> Callable[[Run], Json]:
     is_unattended = presence.absence()
     return lambda run: {**show_run(run), "unattended": is_unattended(run)}
 
@@ -80,7 +80,7 @@ class Runs(Endpoint, path="runs", allow=IsAuthenticated):
             runs = runs.filter(Q(namespace=query.namespace) | Q(home_namespace=query.namespace))
         if query.search:
             runs = runs.filter(queries.found_by(query.search))
-        return paged(request, query, runs, "-created_at", _showing_absence())
+        return paged(request, query, runs, "-created_at", showing_absence())
 
     @operation(
         "startRun",
@@ -127,7 +127,7 @@ class OneRun(Endpoint, path="runs/<str:id>"):
         run, wait = queries.find_run(id), query_as(WaitQuery, request).wait
         if wait:
             queries.wait_for_its_end(run, wait, lambda: confirm_caller(request))
-        return Response(_showing_absence()(run))
+        return Response(showing_absence()(run))
 
     @operation("deleteRun", None, 204)
     def delete(self, request: Request, id: str) -> Response:

@@ -13,6 +13,7 @@ from workflows_app.api import (  # noqa: F401  Their endpoints add themselves to
     keeper,
     oidc,
     operations,
+    overview,
     pages,
     queues,
     reference,

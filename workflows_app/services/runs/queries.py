@@ -89,6 +89,10 @@ def events_after(run_id: UUID, seq: int, limit: int, types: Sequence[str] = ()) 
     return [EventView.show(row) for row in rows[:limit]]
 
 
+def shown_nodes(run: Run) -> QuerySet[Node]:
+    return run.nodes.only("run", "number", "shown")
+
+
 def nodes_with_probes(run: Run) -> QuerySet[Node]:
     return run.nodes.filter(shown__probes__has_key="total")
 

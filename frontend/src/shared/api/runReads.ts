@@ -3,6 +3,9 @@ import { allPages, pageAt } from "./paging";
 
 export const readRun = (id: string) => bodyOf(api.GET("/api/v1/runs/{id}", { params: { path: { id } } }));
 
+export const readOverview = (id: string) =>
+  bodyOf(api.GET("/api/v1/runs/{id}/overview", { params: { path: { id } } }));
+
 export const readReceipt = (id: string) =>
   bodyOf(api.GET("/api/v1/runs/{id}/receipt", { params: { path: { id } } }));
 

@@ -628,6 +628,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/runs/{id}/overview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description The run and the first page of its lists. The events after `run.seq` keep them all current. */
+        get: operations["getOverview"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/runs/{id}/pause": {
         parameters: {
             query?: never;
@@ -2739,6 +2756,13 @@ export interface components {
         };
         /** @enum {string} */
         OutcomeEnum: "done" | "denied" | "failed";
+        /** OverviewView */
+        OverviewView: {
+            run: components["schemas"]["RunView"];
+            nodes: components["schemas"]["NodePage"];
+            jobs: components["schemas"]["JobPage"];
+            probes: components["schemas"]["ProbePage"];
+        };
         /** ParameterView */
         ParameterView: {
             /** Name */
@@ -5461,6 +5485,39 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["RunView"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getOverview: {
+        parameters: {
+            query?: {
+                /** @description For each of the lists. */
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                /** @description The `id` that starting it gave, or a unique start of that. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OverviewView"];
                 };
             };
             default: {

@@ -6,7 +6,8 @@ const ROW_HEIGHT = 32;
 /** Which rows of a long list are near the viewport, and how much room the others take. */
 export function useWindowedRows<List extends HTMLElement>(count: number) {
   const list = useRef<List>(null);
-  const [top, setTop] = useState(0);
+  // Until it is measured, the list is taken to begin below the screen, so that few rows are made in vain.
+  const [top, setTop] = useState(innerHeight);
   // Notices come and go above the list, so this is measured after every render.
   useLayoutEffect(() => setTop(Math.round((list.current?.getBoundingClientRect().top ?? 0) + scrollY)));
   const virtualizer = useWindowVirtualizer({

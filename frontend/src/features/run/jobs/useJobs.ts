@@ -1,4 +1,4 @@
-import { infiniteQueryOptions, useInfiniteQuery } from "@tanstack/react-query";
+import { useInfiniteQuery } from "@tanstack/react-query";
 import { useEffect, useMemo } from "react";
 import { cursorOf, type Page } from "@/shared/api/paging";
 import { readJobs } from "@/shared/api/runReads";
@@ -6,23 +6,20 @@ import type { Job } from "@/shared/api/types";
 import { jobKey } from "../live/runState";
 import type { RunView } from "../view";
 
-/** What is read after the event `openedAt` stays good: the events since then are laid over it. */
-export const jobsQuery = (run: string, openedAt: number, node?: number) =>
-  infiniteQueryOptions({
-    queryKey: ["jobs", run, openedAt, node],
+/** The jobs of the run or of one step: read once, then kept current by the run's events. */
+export function useJobs({ run, openedAt, firstJobs, changedJobs }: RunView, node?: number) {
+  // What is read after the event `openedAt` stays good: the events since then are laid over it.
+  const { data, error, refetch, hasNextPage, isFetching, fetchNextPage } = useInfiniteQuery({
+    queryKey: ["jobs", run.id, openedAt, node],
     initialPageParam: undefined as string | undefined,
-    queryFn: ({ pageParam }) => readJobs(run, node, pageParam),
+    initialData:
+      node === undefined && firstJobs ? { pages: [firstJobs], pageParams: [undefined] } : undefined,
+    queryFn: ({ pageParam }): Promise<Page<Job>> => readJobs(run.id, node, pageParam),
     getNextPageParam: (page) => cursorOf(page),
     staleTime: Infinity,
     gcTime: 10_000,
     structuralSharing: false,
   });
-
-/** The jobs of the run or of one step: read once, then kept current by the run's events. */
-export function useJobs({ run, openedAt, changedJobs }: RunView, node?: number) {
-  const { data, error, refetch, hasNextPage, isFetching, fetchNextPage } = useInfiniteQuery(
-    jobsQuery(run.id, openedAt, node),
-  );
   const nextCursor = data && cursorOf(data.pages.at(-1) as Page<Job>);
   useEffect(() => {
     if (nextCursor && !isFetching && !error) void fetchNextPage({ cancelRefetch: false });

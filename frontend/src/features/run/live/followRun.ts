@@ -1,20 +1,15 @@
 import { statusOf } from "@/shared/api/errors";
 import { cursorOf } from "@/shared/api/paging";
-import { queryClient } from "@/shared/api/queryClient";
-import { readEvents, readProbes, readRun, readSteps } from "@/shared/api/runReads";
+import { readEvents, readOverview, readProbes, readSteps } from "@/shared/api/runReads";
 import type { RunEvent } from "@/shared/api/types";
 import { batching } from "@/shared/live/batching";
 import { subscribe } from "@/shared/live/socket";
-import { jobsQuery } from "../jobs/useJobs";
 import { applyEvents, initialState, type RunState, withStepsRead } from "./runState";
 
-/** The run comes first: whatever changes while the rest is read then arrives again as an event. */
 export async function loadRun(idOrPrefix: string): Promise<RunState> {
-  const run = await readRun(idOrPrefix);
-  if (new URLSearchParams(location.search).get("tab") === "jobs")
-    void queryClient.prefetchInfiniteQuery(jobsQuery(run.id, run.seq));
-  const [steps, probes] = await Promise.all([readSteps(run.id), readProbes(run.id)]);
-  return { ...initialState(run, steps.results, probes), stepsCursor: cursorOf(steps) };
+  const { run, nodes, jobs, probes } = await readOverview(idOrPrefix);
+  const allProbes = probes.next ? await readProbes(run.id) : probes.results;
+  return { ...initialState(run, nodes.results, allProbes), stepsCursor: cursorOf(nodes), firstJobs: jobs };
 }
 
 /** Gives the function that stops following. */

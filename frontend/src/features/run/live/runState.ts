@@ -1,3 +1,4 @@
+import type { Page } from "@/shared/api/paging";
 import type { Job, Probe, Run, RunEvent, Step } from "@/shared/api/types";
 
 export interface RunState {
@@ -10,6 +11,7 @@ export interface RunState {
   /** Where the steps go on that have not been read yet. */
   stepsCursor?: string;
   probes: ReadonlyMap<number, readonly Probe[]>;
+  firstJobs?: Page<Job>;
   /** Only those that changed since the page opened: the rest are fetched by whoever shows them. */
   changedJobs: ReadonlyMap<string, Job>;
   /** The `seq` of the last thing that a person did. */

@@ -1,6 +1,7 @@
 import { queryOptions, useQuery } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import { statusOf } from "@/shared/api/errors";
+import { queryClient } from "@/shared/api/queryClient";
 import { forgetRun } from "@/shared/live/knownRuns";
 import { followRun, loadRun } from "./followRun";
 import type { RunState } from "./runState";
@@ -10,7 +11,7 @@ export const runQuery = (id: string) =>
     queryKey: ["run", id],
     queryFn: () => loadRun(id),
     staleTime: Infinity,
-    gcTime: 0,
+    gcTime: 30_000, // it may be there before the page that shows it
     structuralSharing: false,
   });
 
@@ -18,6 +19,8 @@ export function useLiveRun(id: string) {
   const { data, error, refetch } = useQuery(runQuery(id));
   const [live, setLive] = useState<RunState>();
   const [deleted, setDeleted] = useState(false);
+  // The next visit reads the run afresh, which is quicker than catching up on its events.
+  useEffect(() => () => queryClient.removeQueries({ ...runQuery(id), type: "inactive" }), [id]);
   useEffect(() => {
     if (!data || deleted) return;
     return followRun(data, setLive, () => {
