@@ -37,7 +37,7 @@ DEMO_NODE = $(shell [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null && echo
 DEMO_PACKAGES = $(REAL_PACKAGES) $$($(BIN)/python -m workflows_app.sandbox.real.demo_images)
 # The real node needs root. In CI its tests must run, so there the lack of root is an error.
 REAL_TOO := $(if $(NODE)$(ARGS),,$(or $(CI),$(filter Linux-0,$(shell uname)-$(shell id -u))))
-REAL_TEST_PACKAGES = $(REAL_PACKAGES) buildah chromium docker-registry microsocks nginx postgresql redis-server
+REAL_TEST_PACKAGES = $(REAL_PACKAGES) buildah chromium-headless-shell docker-registry microsocks nginx postgresql redis-server
 TEST_PACKAGES = $(if $(filter real,$(NODE))$(REAL_TOO),$(REAL_TEST_PACKAGES))
 PYTEST_ON = $(BIN)/python -m pytest $(if $(KUBERNETES),--kubernetes $(KUBERNETES)) --node
 PYTEST = $(PYTEST_ON) $(or $(NODE),simulated)
@@ -65,7 +65,7 @@ else
 endif
 
 test-packages: $(if $(TEST_PACKAGES),.venv/installed) | $(BIN)/pip
-	@.ci/install-packages postgresql redis-server chromium prometheus curl jq pgbouncer microsocks $(TEST_PACKAGES)
+	@.ci/install-packages postgresql redis-server chromium-headless-shell prometheus curl jq pgbouncer microsocks $(TEST_PACKAGES)
 
 test-own-sandboxes:
 	$(PYTEST) -m own_sandbox

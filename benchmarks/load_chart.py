@@ -24,7 +24,7 @@ def main():
         for length in (60, 3600):
             runs[length] = run = against_nginx(setup, cluster, load(fields={"deadline": "6s"}))
             inside(setup.server.pullcord.settings, "-m", "benchmarks._stretch_load", run.id, str(length))
-        visitor = Visitor(launch_chromium(playwright), setup.server).sign_in()
+        visitor = Visitor(launch_chromium(playwright, whole=True), setup.server).sign_in()
         page = visitor.open(runs[60])
         for _ in rounds(9):
             for length, run in runs.items():

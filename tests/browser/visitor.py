@@ -10,13 +10,16 @@ from tests.support.waiting import wait_for
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 PHONE = {"viewport": {"width": 375, "height": 720}, "has_touch": True, "is_mobile": True}
+_WHOLE_BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 _AXE = ROOT / "frontend/node_modules/axe-core/axe.min.js"
 
 
-def launch_chromium(playwright):
+def launch_chromium(playwright, whole=False):
+    """Unless it must be the `whole` browser, it is the headless shell, whose pages cost less to open."""
     is_built = (ROOT / "workflows_app/dashboard/index.html").exists()
     assert is_built, "The dashboard has not been built: run `make dashboard`."
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    names = _WHOLE_BROWSERS if whole else ("chromium-headless-shell", *_WHOLE_BROWSERS)
+    program = next(filter(None, map(shutil.which, names)), None)
     # Without one on PATH, Playwright looks for its own and says how to install it.
     return playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
