@@ -3,7 +3,7 @@
 import os
 import secrets
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -31,8 +31,11 @@ class Setup:
 
     def cpu_seconds(self):
         """Of pullcord, and of its PostgreSQL and Redis."""
-        sessions = [child for store in self.stores for child in store.children()]
-        return sum(sum(process.cpu_times()[:4]) for process in [*self.roles, *self.stores, *sessions])
+        seconds, sessions = 0, [child for store in self.stores for child in store.children()]
+        for session in sessions:
+            with suppress(psutil.NoSuchProcess):  # then its parent's times include it
+                seconds += sum(session.cpu_times()[:4])
+        return seconds + sum(sum(process.cpu_times()[:4]) for process in [*self.roles, *self.stores])
 
     def largest_mib(self):
         return max(process.memory_info().rss for process in self.roles) / MIB
