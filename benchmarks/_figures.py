@@ -22,7 +22,7 @@ def timed(seconds):
     seconds.append(time.perf_counter() - began)
 
 
-def _spread(values):
+def spread(values):
     median = statistics.median(values)
     digits = 0 if abs(median) >= 100 else 1 if abs(median) >= 10 else 2
     extremes = f" ({min(values):.{digits}f} to {max(values):.{digits}f})" if len(values) > 1 else ""
@@ -36,7 +36,7 @@ def show(label, values, unit="", at_most=None, at_least=None):
     if at_most is not None or at_least is not None:
         target = f"at least {at_least:g}" if at_most is None else f"at most {at_most:g}"
         verdict = f"{target}: {'met' if met else 'MISSED'}"
-    print(f"{label:62} {f'{_spread(values)} {unit}':30} {verdict}".rstrip(), flush=True)
+    print(f"{label:62} {f'{spread(values)} {unit}':30} {verdict}".rstrip(), flush=True)
     return met
 
 

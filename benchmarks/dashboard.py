@@ -5,13 +5,16 @@ and is aborted from the page, which changes all that are left at once. The brows
 """
 
 import os
+import statistics
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import NamedTuple
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
+from benchmarks._figures import rounds, spread
 from tests.browser.visitor import Visitor, launch_chromium
 from tests.support.jobs import group, pod_job
 from tests.support.product import Pullcord, Server
@@ -23,7 +26,8 @@ from workflows_app.cluster.discovery import is_simulated
 JOBS, STEPS, AT_ONCE = 10_000, 5_000, 50
 USABLE_WITHIN_MS, LONGEST_TASK_MS = 1500, 200
 WATCHED_MS = 8000
-ROW = "{:<24} {:>9} {:>11} {:>22} {:>8} {:>7} {:>7} {:>8}"
+QUIET_SECONDS = 0.5
+ROW = "{:<24} {:>24} {:>11} {:>22} {:>8} {:>7} {:>7} {:>8}"
 ABORT = ".run-bar .button.danger"
 
 # Only CSS selectors are used below: Playwright's search by role would itself be a long task on the page.
@@ -31,10 +35,17 @@ _RECORD_LONG_TASKS = """
     window.longTasks = [];
     new PerformanceObserver((list) => longTasks.push(...list.getEntries())).observe({type: "longtask"});
 """
-_MOMENT_OF = """(selectors) => new Promise(function look(found) {
-    if (selectors.every((each) => document.querySelector(each))) found(performance.now());
-    else if (performance.now() > 120_000) found(null);
-    else requestAnimationFrame(() => look(found));
+# Looking at every frame would itself make the browser draw sixty a second.
+_MOMENT_OF = """(selectors) => new Promise((found) => {
+    function look() {
+        if (!selectors.every((each) => document.querySelector(each))) return;
+        changes.disconnect();
+        requestAnimationFrame(() => found(performance.now()));
+    }
+    const changes = new MutationObserver(look);
+    changes.observe(document, {subtree: true, childList: true, attributes: true});
+    setTimeout(found, 120_000);
+    look();
 })"""
 _LIST_LENGTHS = """[...document.querySelectorAll("[aria-rowcount], [aria-setsize]")]
     .map((list) => Number(list.ariaRowCount ?? list.ariaSetSize))"""
@@ -53,7 +64,7 @@ class Case(NamedTuple):
 
 
 class Figures(NamedTuple):
-    usable_ms: float  # Abort, the counts and the first rows are there
+    usable_ms: list[float]  # Abort, the counts and the first rows are there
     complete_ms: float  # every job or step has been loaded
     longest_loading_ms: float
     events: int
@@ -100,17 +111,40 @@ def _longest_task(page: Page) -> float:
     return float(page.evaluate("Math.max(0, ...longTasks.splice(0).map((task) => task.duration))"))
 
 
+def _is_quiet(browser: Browser) -> bool:
+    session = browser.new_browser_cdp_session()
+
+    def cpu_seconds() -> float:
+        return sum(each["cpuTime"] for each in session.send("SystemInfo.getProcessInfo")["processInfo"])
+
+    before = cpu_seconds()
+    time.sleep(QUIET_SECONDS)
+    used = cpu_seconds() - before
+    session.detach()
+    return 0 <= used < QUIET_SECONDS / 20
+
+
+def _new_visitor(browser: Browser, server: Server) -> Visitor:
+    """A new window spends most of a second of CPU on its own address bar, whatever the page."""
+    visitor = Visitor(browser, server).sign_in()
+    visitor.page.add_init_script(_RECORD_LONG_TASKS)
+    wait_for(lambda: _is_quiet(browser), what="the window to have opened")
+    return visitor
+
+
 def measure(browser: Browser, server: Server, case: Case) -> Figures:
     run = server.submit(case.workflow, "default")
     wait_for(
         lambda: run["jobs"]["successful"] or run.get("nodes", phase="Succeeded", limit=1)["results"], 120
     )
-    visitor = Visitor(browser, server).sign_in()
-    page = visitor.page
-    page.add_init_script(_RECORD_LONG_TASKS)
-
-    page.goto(f"/runs/{run.id}?tab={case.tab}", wait_until="commit")
-    usable = _moment_of(page, ABORT, case.first_rows)
+    usable, openings = [], rounds(5)
+    for opening in openings:
+        visitor = _new_visitor(browser, server)
+        page = visitor.page
+        page.goto(f"/runs/{run.id}?tab={case.tab}", wait_until="commit")
+        usable.append(_moment_of(page, ABORT, case.first_rows))
+        if opening != openings[-1]:
+            visitor.leave()
     complete = _moment_of(page, "main:not(:has(.still-loading))")
     longest_loading, first_event = _longest_task(page), run["seq"]
     page.inner_text("h1")
@@ -161,14 +195,16 @@ def main() -> int:
         Pullcord(Path(folder), os.environ["KUBECONFIG"]) as pullcord,
         sync_playwright() as playwright,
     ):
-        server, browser = pullcord.serve(), launch_chromium(playwright)
+        server, browser = pullcord.serve(), launch_chromium(playwright, whole=True)
         _warm_up(browser, server)
         for case in CASES:
             usable, complete, loading, events, live, abort = measure(browser, server, case)
-            times = [f"{ms:.0f} ms" if ms else "<50 ms" for ms in (usable, complete, loading, live)]
-            met = usable <= USABLE_WITHIN_MS and live <= LONGEST_TASK_MS
+            times = [f"{ms:.0f} ms" if ms else "<50 ms" for ms in (complete, loading, live)]
+            met = statistics.median(usable) <= USABLE_WITHIN_MS and live <= LONGEST_TASK_MS
             ending = (events, f"{abort:.1f} s", "met" if met else "NOT met")
-            print(ROW.format(f"{case.size:,} {case.title}", *times, *ending), flush=True)
+            print(
+                ROW.format(f"{case.size:,} {case.title}", f"{spread(usable)} ms", *times, *ending), flush=True
+            )
             within &= met
     targets = f"Usable within {USABLE_WITHIN_MS} ms, and no live task above {LONGEST_TASK_MS} ms"
     print(f"{targets}: {'met' if within else 'NOT met'}.")
