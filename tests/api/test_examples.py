@@ -11,6 +11,7 @@ from tests.support.access import Caller, inside
 from tests.support.product import Run
 from tests.support.waiting import wait_for
 from tests.support.workflows import apply, config_map, step, suspend, workflow
+from workflows_app.sandbox.real.stand_ins import load_stand_ins
 
 NEED_CONTAINERS = {"POST explorations", "GET runs/{id}/artifacts/{number}"}
 
@@ -104,7 +105,8 @@ def test_every_example_works(reference, namespace, kubectl):
 
 @pytest.mark.real
 @pytest.mark.long
-def test_the_examples_that_need_containers_work(reference, namespace):
+def test_the_examples_that_need_containers_work(sandbox, reference, namespace):
+    load_stand_ins(sandbox, ["grafana/k6"])
     server = reference.server
     run = server.submit(workflow(shell("main", "echo 1 > /out/one", {"out": "/out"})), namespace)
 
